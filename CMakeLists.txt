@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.20)
+project(timesep VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+add_library(timesep STATIC ${core_sources})
+target_compile_features(timesep PUBLIC cxx_std_20)
+target_include_directories(timesep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> PRIVATE cpp/src)
+target_link_libraries(timesep PUBLIC Threads::Threads)
+set_target_properties(timesep PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+# Loops vectorise only if maths may not trap or set errno. Without contraction, every CPU gives the same bits.
+target_compile_options(timesep PRIVATE -Wall -Wextra -fopenmp-simd -fno-trapping-math -fno-math-errno -ffp-contract=off)
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_link_libraries(_core PRIVATE timesep)
+  target_compile_options(_core PRIVATE -O1)  # Bindings only translate, and compile much faster so.
+  install(TARGETS _core DESTINATION .)
+endif()

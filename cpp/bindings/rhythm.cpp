@@ -1,0 +1,7 @@
+#include "convert.hpp"
+
+namespace timesep::bindings {
+
+void bind_rhythm(py::module_& /*module*/) {}
+
+}  // namespace timesep::bindings

@@ -1,0 +1,62 @@
+"""Who made which sound? Count and separate overlapping click trains, pulses and songs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from timesep._source import Source
+
+if TYPE_CHECKING:
+    from timesep import batch, clicks, io, metrics, plot, report, rhythm, simulate, song, testing, theory, timing
+    from timesep.clicks import detect, separate_clicks
+    from timesep.io import Events, read_events
+    from timesep.song import unmix
+    from timesep.timing import Separation, Stream, separate
+
+__version__ = "0.1.0"
+__all__ = [
+    "Events",
+    "Separation",
+    "Source",
+    "Stream",
+    "batch",
+    "clicks",
+    "detect",
+    "io",
+    "metrics",
+    "plot",
+    "read_events",
+    "report",
+    "rhythm",
+    "separate",
+    "separate_clicks",
+    "simulate",
+    "song",
+    "testing",
+    "theory",
+    "timing",
+    "unmix",
+]
+_HOMES = {
+    "Events": "io",
+    "read_events": "io",
+    "Separation": "timing",
+    "Stream": "timing",
+    "separate": "timing",
+    "detect": "clicks",
+    "separate_clicks": "clicks",
+    "unmix": "song",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import each part on first use, so that `import timesep` stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module 'timesep' has no attribute {name!r}")
+        module = import_module(f"timesep.{_HOMES.get(name, name)}")
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

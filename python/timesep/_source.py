@@ -1,0 +1,37 @@
+"""The record of a source or a train."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A rhythm: one that is known, a starting value, or that of a source or train which was found.
+
+    Parameters
+    ----------
+    mean, std : float
+        Mean and deviation of the interval between events, in the unit of the times (seconds for dates).
+        NaN for a source that only its features revealed.
+    miss : float, optional
+        Probability that an event goes undetected. Fitted if left out.
+    stagger : tuple of float
+        The intervals that a staggered emitter cycles through; `mean` is their mean.
+    start, end, count : float, float, int
+        Times of the first and last event that were found, and their number. Dates count in seconds since 1970.
+    features : mapping of str to float
+        Mean of each feature over those events.
+    uncertain : bool
+        Whether the source joins trains across a pause with nothing but timing to go by.
+    """
+
+    mean: float
+    std: float
+    miss: float | None = None
+    stagger: tuple[float, ...] = ()
+    start: float = math.nan
+    end: float = math.nan
+    count: int = 0
+    features: Mapping[str, float] = field(default_factory=dict)
+    uncertain: bool = False
