@@ -1,0 +1,43 @@
+"""The one type in which every reader and the click detector end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Events:
+    """Events in the order of their file, ready for ``separate(events.times, features=events.features)``."""
+
+    times: NDArray[np.float64]
+    """In `unit`, counted from `origin` if there is one."""
+    features: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """One vector for each feature, NaN where it is missing. Names that end in _deg or _rad are angles."""
+    origin: np.datetime64 | None = None
+    """The UTC date of time 0, if known. Keeping it apart leaves the times their full precision."""
+    unit: str = "s"
+    """"s", or "samples" or "units" where nothing gave the length of those in seconds."""
+    effort: NDArray[np.float64] | None = None
+    """Start and end of each stretch that was recorded, shape (n_stretches, 2), ascending; None if unknown."""
+    table: "pd.DataFrame | None" = None
+    """The user's own rows, if the events came from a table."""
+    rows: NDArray[np.intp] | None = None
+    """The event of each row of `table`, or -1 for a row that is none; None if each row is one event."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The column of `table` behind "time" and behind each feature."""
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def dates(self, times: NDArray[np.float64] | None = None) -> NDArray[np.datetime64]:
+        """The UTC date of each event, or of other `times` on the same clock, to the nanosecond."""
+        if self.origin is None:
+            raise ValueError("these events have no start date; use their times")
+        fraction, whole = np.modf(self.times if times is None else times)
+        return np.asarray(self.origin + whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))

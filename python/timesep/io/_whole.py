@@ -1,0 +1,65 @@
+"""Outputs that appear whole or not at all, and never in place of an input."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+PathLike = str | os.PathLike[str]
+PARTIAL = ".timesep-partial-"
+"""How the name of an unfinished file begins."""
+
+
+class Outputs:
+    """A group of files that take their names together, when the ``with`` block ends without an error.
+
+    Examples
+    --------
+    >>> with Outputs(inputs=["clicks.csv"]) as outputs:  # doctest: +SKIP
+    ...     draft = outputs.add("labelled.csv")  # Add first, so that a bad path fails before the work.
+    ...     draft.write_text("time,source")
+    """
+
+    def __init__(self, inputs: Iterable[PathLike] = ()) -> None:
+        self._inputs = [Path(path) for path in inputs]
+        self._drafts: dict[Path, Path] = {}
+
+    def add(self, path: PathLike) -> Path:
+        """The draft to write in place of `path`: a new, empty file beside it, with the same ending."""
+        target = Path(path)
+        if target.exists():
+            if any(given.exists() and target.samefile(given) for given in self._inputs):
+                raise ValueError(f"{path} is an input; give the output another name")
+            if not target.is_file():
+                raise ValueError(f"{path} is not a regular file; give the output a file name")
+        target = target.resolve()
+        if target in self._drafts:
+            raise ValueError(f"{path} is named for two outputs; give each a name of its own")
+        if not target.parent.is_dir():
+            raise ValueError(f"there is no folder {Path(path).parent} for {target.name}; create it first")
+        draft = target.with_name(f"{PARTIAL}{os.urandom(6).hex()}{Path(path).suffix}")
+        try:
+            draft.touch(exist_ok=False)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        self._drafts[target] = draft
+        return draft
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        try:
+            if kind is None:
+                for target, draft in self._drafts.items():
+                    with draft.open("rb+") as file:
+                        os.fsync(file.fileno())
+                    if target.exists():
+                        shutil.copymode(target, draft)
+                for target, draft in self._drafts.items():
+                    draft.replace(target)
+        finally:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)

@@ -1,0 +1,48 @@
+"""The look that all pictures share."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#000000")
+"""Okabe and Ito's colour-blind-safe hues, then three of Paul Tol's muted ones, and black."""
+UNASSIGNED = "#b0b0b0"
+MARKERS = "os^Dv"
+SIZE = (10.0, 4.5)
+"""Inches, for a figure with one panel."""
+DPI = 150
+
+
+def colour(source: int) -> str:
+    """The colour of a source, or grey for -1. Colours repeat after ten; `marker` tells those apart."""
+    return UNASSIGNED if source < 0 else COLOURS[source % len(COLOURS)]
+
+
+def colours(labels: ArrayLike) -> NDArray[np.str_]:
+    """The colour of each label."""
+    sources = np.asarray(labels, np.int64)
+    return np.where(sources < 0, UNASSIGNED, np.array(COLOURS)[sources % len(COLOURS)])
+
+
+def marker(source: int) -> str:
+    """The matplotlib marker of a source."""
+    return "x" if source < 0 else MARKERS[source // len(COLOURS) % len(MARKERS)]
+
+
+def axes(ax: "Axes | None") -> "Axes":
+    """`ax`, or the axes of a new figure."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=SIZE, dpi=DPI, layout="constrained")
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(text: str) -> str:
+    """A user's `text`, such as a file or column name, kept from being read as a formula."""
+    return text.replace("$", r"\$")
