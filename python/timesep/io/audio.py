@@ -1,0 +1,226 @@
+"""Sound files, read and written in blocks through soundfile."""
+
+import io
+import os
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep._audio import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+
+SUFFIXES = frozenset({".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".flac", ".caf"})
+WAV_LIMIT = 2**32 - 2**16
+"""Bytes of samples past which `audio_writer` writes RF64."""
+_WIDTHS = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
+_NO_LENGTH = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class AudioFile:
+    """A sound file whose length has been checked. It holds nothing open, so it pickles and threads can share it."""
+
+    path: Path
+    fs: float
+    channels: int
+    frames: int
+    subtype: str
+    """How samples are stored, by soundfile's name, such as "PCM_24"."""
+    _raw: tuple[int, str] | None = None  # Offset and byte order of the samples, if the header hides some of them.
+
+    def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.float32]:
+        """Frames `start` up to `stop`, with shape (frames, channels) and full scale 1."""
+        stop = self.frames if stop is None else min(stop, self.frames)
+        block = np.empty((max(stop - start, 0), self.channels), np.float32)
+        if len(block):
+            with _opened(self.path, self) as file:
+                if start:
+                    file.seek(start)
+                count = len(file.read(out=block))
+            if count < len(block):
+                raise ValueError(f"{self.path} is damaged: its sound stops at {(start + count) / self.fs:.3f} s")
+        return block
+
+
+def open_audio(path: str | os.PathLike[str]) -> AudioFile:
+    """Open a WAV, RF64, W64, AIFF or FLAC file, or any other that soundfile reads.
+
+    If the header states a wrong length, warns and gives all the sound that is there.
+    Raises ValueError if the file is no sound file, and OSError if it cannot be opened.
+    """
+    path = Path(path)
+    with path.open("rb") as stream, _opened(path) as file:
+        audio = AudioFile(path, float(file.samplerate), file.channels, file.frames, file.subtype)
+        if not LOWEST_RATE <= audio.fs <= HIGHEST_RATE:
+            raise ValueError(f"{path} states a rate of {audio.fs:g} Hz; mend its header, or give samples and a rate")
+        if audio.channels > MOST_CHANNELS:
+            raise ValueError(f"{path} has {audio.channels} channels; the limit is {MOST_CHANNELS}")
+        if file.format == "FLAC":
+            stated, audio = audio.frames, replace(audio, frames=_decodable_frames(audio))
+        else:
+            stated, audio = _check_chunks(stream, audio, file.endian)
+    if stated not in (audio.frames, _NO_LENGTH):
+        fault = "is cut short" if stated > audio.frames else "has a wrong length in its header"
+        warnings.warn(
+            f"{path} {fault}: it states {stated:,} frames and holds {audio.frames:,} "
+            f"({audio.frames / audio.fs:.3f} s), which were read",
+            stacklevel=2,
+        )
+    return audio
+
+
+@contextmanager
+def audio_writer(
+    path: str | os.PathLike[str], fs: float, channels: int, frames: int, subtype: str = "FLOAT"
+) -> Iterator[Any]:
+    """A `soundfile.SoundFile` to `write` blocks to, `frames` in all. A WAV that would pass 4 GiB becomes RF64.
+
+    The suffix picks the format, and a `subtype` that it lacks becomes 24 bits. The file appears only once complete.
+    """
+    import soundfile
+
+    path = Path(path)
+    kind = {"AIF": "AIFF"}.get(suffix := path.suffix[1:].upper(), suffix)
+    if kind not in ("WAV", "RF64", "W64", "AIFF", "FLAC", "CAF"):
+        raise ValueError(f"{path} has no suffix of a sound file; use .wav, .flac, .w64 or .aiff")
+    if subtype not in _WIDTHS or not soundfile.check_format(kind, subtype):
+        subtype = "PCM_24"
+    if frames * channels * _WIDTHS[subtype] > WAV_LIMIT:
+        if kind == "AIFF":
+            raise ValueError(f"{path} would pass the 4 GiB that AIFF can hold; use .wav")
+        kind = "RF64" if kind == "WAV" else kind
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        partial.touch()  # Unlike libsndfile, this says why a file cannot be made.
+        with soundfile.SoundFile(partial, "w", round(fs), channels, subtype, format=kind) as file:
+            yield file
+        partial.replace(path)
+    except soundfile.LibsndfileError as error:
+        what = f"{channels} channels at {fs:g} Hz"
+        raise ValueError(f"cannot write {what} to {path}: {error.error_string}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class _Tail(io.FileIO):
+    """A file without its first `skip` bytes."""
+
+    def __init__(self, path: Path, skip: int) -> None:
+        super().__init__(path)
+        self._skip = skip
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return super().seek(offset + self._skip * (whence == os.SEEK_SET), whence) - self._skip
+
+    def tell(self) -> int:
+        return super().tell() - self._skip
+
+
+@contextmanager
+def _opened(path: Path, audio: AudioFile | None = None) -> Iterator[Any]:
+    import soundfile
+
+    try:
+        with ExitStack() as stack:
+            if audio and audio._raw:
+                tail = stack.enter_context(_Tail(path, audio._raw[0]))
+                file = soundfile.SoundFile(
+                    tail, "r", int(audio.fs), audio.channels, audio.subtype, audio._raw[1], "RAW"
+                )
+            else:
+                file = soundfile.SoundFile(stack.enter_context(path.open("rb")).fileno(), closefd=False)
+            # Otherwise soundfile seeks after every read, which fails at the end of a FLAC that states no length.
+            file.seekable = lambda: False
+            yield stack.enter_context(file)
+    except soundfile.LibsndfileError as error:
+        reason = error.error_string if path.stat().st_size else "the file is empty"
+        raise ValueError(f"{path} cannot be read as sound: {reason}") from error
+
+
+def _decodable_frames(audio: AudioFile) -> int:
+    """The stated length if the last frame is there; otherwise as many as decode."""
+    if audio.frames != _NO_LENGTH:
+        with suppress(ValueError):
+            audio.read(max(audio.frames - 1, 0))
+            return audio.frames
+    frames, block = 0, np.empty((4096, audio.channels), np.int16)
+    with suppress(ValueError), _opened(audio.path) as file:
+        while count := len(file.read(out=block)):
+            frames += count
+    return frames
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    """How a container lays out its chunks."""
+
+    first: int  # Offset of the first chunk.
+    head: struct.Struct  # A chunk's name and size.
+    counted: int  # Bytes of the head that the size includes.
+    align: int
+    endian: str
+
+
+_RIFF = _Layout(12, struct.Struct("<4sI"), 0, 2, "LITTLE")
+_IFF = _Layout(12, struct.Struct(">4sI"), 0, 2, "BIG")
+_W64 = _Layout(40, struct.Struct("<4s12xQ"), 24, 8, "LITTLE")
+_LAYOUTS = {b"RIFF": _RIFF, b"RF64": _RIFF, b"RIFX": _IFF, b"FORM": _IFF, b"riff": _W64}
+
+
+def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int, AudioFile]:
+    """The number of frames that the header states, and `audio` with all those that the file holds.
+
+    libsndfile reads a file that is cut short, or whose length was never filled in, without complaint.
+    """
+    layout, end = _LAYOUTS.get(stream.read(4)), os.fstat(stream.fileno()).st_size
+    if not layout or audio.subtype not in _WIDTHS or not (found := _find_samples(stream, layout)):
+        return audio.frames, audio
+    offset, size = found
+    frame = audio.channels * _WIDTHS[audio.subtype]
+    ends = {offset + size, offset + size + -(offset + size) % layout.align}  # Not every writer pads.
+    whole = offset + size <= end and any(_ends_cleanly(stream, layout, position, end) for position in ends)
+    frames = (size if whole else end - offset) // frame
+    raw = (offset, layout.endian if endian == "FILE" else endian) if frames > audio.frames else None
+    return size // frame, replace(audio, frames=frames, _raw=raw)
+
+
+def _find_samples(stream: BinaryIO, layout: _Layout) -> tuple[int, int] | None:
+    """Offset and stated size of the samples."""
+    position, long_size = layout.first, None
+    while chunk := _chunk_at(stream, layout, position):
+        name, size = chunk
+        body, position = stream.read(16).ljust(16, b"\0"), position + layout.head.size
+        if name == b"ds64":
+            long_size = int.from_bytes(body[8:], "little")
+        elif name == b"data":
+            return position, long_size if long_size is not None and size == 0xFFFFFFFF else size
+        elif name == b"SSND":
+            skip = 8 + int.from_bytes(body[:4], "big")
+            return position + skip, max(size - skip, 0)
+        position += size + -size % layout.align
+    return None
+
+
+def _chunk_at(stream: BinaryIO, layout: _Layout, position: int) -> tuple[bytes, int] | None:
+    stream.seek(min(position, os.fstat(stream.fileno()).st_size))
+    if len(head := stream.read(layout.head.size)) < layout.head.size:
+        return None
+    name, size = layout.head.unpack(head)
+    return name, max(size - layout.counted, 0)
+
+
+def _ends_cleanly(stream: BinaryIO, layout: _Layout, position: int, end: int) -> bool:
+    """Whether what starts at `position` is the end of the file, a chunk or a tag, rather than more samples."""
+    if not (chunk := _chunk_at(stream, layout, position)):
+        return True
+    name, size = chunk
+    return name.startswith((b"ID3", b"TAG")) or (
+        name.isascii() and name.decode().isprintable() and position + size <= end
+    )
