@@ -2,14 +2,16 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from timesep._control import Progress
 from timesep._reason import one_line
+from timesep.io._options import UNITS
 
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -17,6 +19,28 @@ QUIET_SECONDS = 1.0
 """Work that ends sooner shows no bar, and does not pay for importing one."""
 
 threads_option = click.option("--threads", type=click.IntRange(1), help="Threads to use.  [default: every core]")
+zone_option = click.option(
+    "--zone", help="Zone of dates that state none, such as Europe/Oslo or +02:00.  [default: UTC]"
+)
+_TABLE_OPTIONS = (
+    click.option(
+        "--time", "--time-column", "time", metavar="COLUMN", help="The column of times.  [default: found by its name]"
+    ),
+    click.option("--unit", type=click.Choice(UNITS), help="Unit of the times, if the table states none."),
+    click.option("--rate", type=float, metavar="HZ", help="Sample rate, if the times are sample numbers."),
+    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if no number shows it."),
+    zone_option,
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, table of a database, or PAMGuard detector."),
+    click.option("--channel", type=int, help="Use only the rows of this channel, numbered as in the file."),
+)
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give `command` the options of `read_events` that say how to read a table, under the same names."""
+    for option in reversed(_TABLE_OPTIONS):
+        command = option(command)
+    return command
 
 
 def warn(message: str) -> None:

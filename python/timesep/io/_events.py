@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from timesep.io._table import Table
+    from timesep.io._timeline import Timeline
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,12 +26,14 @@ class Events:
     """"s", or "samples" or "units" where nothing gave the length of those in seconds."""
     effort: NDArray[np.float64] | None = None
     """Start and end of each stretch that was recorded, shape (n_stretches, 2), ascending; None if unknown."""
-    table: "pd.DataFrame | None" = None
-    """The user's own rows, if the events came from a table."""
+    table: "Table | None" = None
+    """The table that the events came from, if any; its `frame()` gives the user's own rows."""
     rows: NDArray[np.intp] | None = None
     """The event of each row of `table`, or -1 for a row that is none; None if each row is one event."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column of `table` behind "time" and behind each feature."""
+    recording: "Timeline | None" = None
+    """The sound files in which the events were detected, if any."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -41,3 +44,11 @@ class Events:
             raise ValueError("these events have no start date; use their times")
         fraction, whole = np.modf(self.times if times is None else times)
         return np.asarray(self.origin + whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))
+
+
+def merge_spans(spans: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The union of (start, end) rows, as rows that ascend and do not touch."""
+    starts, ends = spans[np.argsort(spans[:, 0])].T
+    ends = np.maximum.accumulate(ends)
+    gaps = np.flatnonzero(starts[1:] > ends[:-1])
+    return np.column_stack([starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]])

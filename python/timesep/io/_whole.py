@@ -7,7 +7,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-PathLike = str | os.PathLike[str]
+from timesep.io._folders import PathLike
+
 PARTIAL = ".timesep-partial-"
 """How the name of an unfinished file begins."""
 

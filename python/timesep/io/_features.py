@@ -1,0 +1,71 @@
+"""Which columns of a table are features."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep.io._names import as_feature, stated_unit
+from timesep.io._numbers import MISSING, read_numbers
+from timesep.io._table import Table
+
+
+def recognised(table: Table) -> list[str]:
+    """The columns that are named as measurements are. Delays give way to the bearings that were made from them."""
+    kinds = {name: found[0] for name in table.names if (found := as_feature(name)) and table.names.count(name) == 1}
+    bearings = any(kind == "angle" and table.column(name).notna().any() for name, kind in kinds.items())
+    return [name for name in kinds if not (bearings and any(word in name.lower() for word in ("delay", "tdoa")))]
+
+
+def read_features(
+    table: Table, names: Sequence[str], chosen: bool, rows: NDArray[np.intp] | None
+) -> tuple[dict[str, NDArray[np.float64]], dict[str, str]]:
+    """Each feature's value for each event, and its column. An event of several `rows` takes the first value.
+
+    A column without numbers is an error if the user has `chosen` it, and is passed over if not.
+    """
+    features, columns = {}, {}
+    for name in names:
+        column = table.column(name)
+        numbers, typed = read_numbers(column, table.dialect.decimal)
+        with np.errstate(over="ignore"):
+            values = numbers.astype(np.float64)
+        known = np.isfinite(values)
+        if not known.any():
+            if chosen and len(values):
+                raise ValueError(f"column {name!r} holds no numbers, so it is no feature; leave it out of --features")
+            continue
+        if not known.all():
+            values[~known] = np.nan
+            unread = column[~known & (True if rows is None else rows >= 0)].dropna().astype(str).str.strip()
+            unread = unread[~unread.isin(MISSING)]
+            if not chosen and len(unread) > known.sum():
+                continue
+            if len(unread):
+                warnings.warn(
+                    f"row {unread.index[0]} has {unread.iloc[0][:40]!r} in column {name!r}; "
+                    f"cells that hold no finite number ({len(unread):,}) count as missing",
+                    stacklevel=2,
+                )
+        key = _feature_name(name, typed or table.unit(name), values)
+        key = key if key not in features else name
+        features[key], columns[key] = values if rows is None else _first_of_each(values, rows), name
+    return features, columns
+
+
+def _feature_name(name: str, unit: str | None, values: NDArray[np.float64]) -> str:
+    """`name`, made to end in _deg or _rad if it is an angle. With no unit stated, small angles are radians."""
+    kind, own = as_feature(name) or (None, stated_unit(name))
+    unit = unit or own if kind in (None, "angle") else None
+    if unit is None and kind == "angle":
+        unit = "rad" if np.nanmax(np.abs(values)) <= 2 * np.pi + 0.01 else "deg"
+    return f"{name}_{unit}" if unit in ("deg", "rad") and not name.endswith(f"_{unit}") else name
+
+
+def _first_of_each(values: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.float64]:
+    merged = np.full(rows.max(initial=-1) + 1, np.nan)
+    known = np.flatnonzero((rows >= 0) & ~np.isnan(values))
+    events, first = np.unique(rows[known], return_index=True)
+    merged[events] = values[known[first]]
+    return merged

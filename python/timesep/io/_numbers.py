@@ -1,0 +1,98 @@
+"""Numbers as people type them and spreadsheets save them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from timesep.io._names import unit_of
+
+MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-")
+LONG = re.compile(r"\d{8}[\d.,]{11}")
+"""A number with more digits than a float64 holds, such as a date in nanoseconds."""
+
+_NUMBER = re.compile(
+    r"(?P<open>\()?(?P<sign>[+-]?)(?P<digits>[.,]?\d(?:[\d.,]|[ '’](?=\d{3}(?!\d)))*)(?P<power>[eE][+-]?\d+)?"
+    r"(?P<minus>-)?(?(open)\)) ?(?P<unit>[^\W\d]{1,12}|°)?"
+)
+_STYLES = {
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
+}
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number in any spelling."""
+    found = _match(cell)
+    return found is not None and any(style.fullmatch(_digits(found)) for style in _STYLES.values())
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that `cells` prove: "0,5" proves the comma, and "1,234" nothing."""
+    proved = set()
+    for found in filter(None, map(_match, cells)):
+        fitting = [mark for mark, style in _STYLES.items() if style.fullmatch(_digits(found))]
+        if len(fitting) == 1:
+            proved.add(fitting[0])
+    return proved
+
+
+def read_numbers(column: "pd.Series[Any]", decimal: str | None) -> tuple[NDArray[Any], str | None]:
+    """The numbers in `column`, NaN where a cell holds none, and the unit that is typed beside them.
+
+    `decimal` is the table's decimal mark; the column's own cells overrule it. Raises ValueError if it is needed
+    and not known.
+    """
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(None if isinstance(column.dtype, np.dtype) else float), None
+    codes, cells = pd.factorize(column.astype(object))
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    proved = decimal_marks(texts)
+    mark = proved.pop() if len(proved) == 1 else decimal or _unproved_mark(texts, str(column.name))
+    # A long double keeps the nanoseconds of a date, on the machines that have one.
+    values = np.full(len(cells) + 1, np.nan, np.longdouble)
+    units = set()
+    for index, cell in enumerate(cells):
+        if isinstance(cell, str):
+            if found := _match(cell):
+                values[index] = _value(found, mark)
+                units.add(found["unit"] and unit_of(found["unit"]))
+        elif not isinstance(cell, bool) and hasattr(cell, "__float__"):
+            values[index] = cell if isinstance(cell, int) else float(cell)
+    units.discard(None)
+    if len(units) > 1:
+        raise ValueError(f"column {column.name!r} mixes the units {sorted(map(str, units))}; give it one unit")
+    return values[codes], next(iter(units), None)
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-").strip())
+    return found if found and (not found["unit"] or unit_of(found["unit"])) else None
+
+
+def _digits(found: re.Match[str]) -> str:
+    return re.sub("[ '’]", "", found["digits"])
+
+
+def _value(found: re.Match[str], mark: str) -> Any:
+    """The number, read with `mark` unless only the other mark makes sense of it."""
+    digits = _digits(found)
+    for decimal in (mark, *_STYLES):
+        if _STYLES[decimal].fullmatch(digits) and digits.isascii():
+            plain = digits.replace("," if decimal == "." else ".", "").replace(",", ".") + (found["power"] or "")
+            value = np.longdouble(plain) if len(plain) < 40 and not found["power"] else float(plain)
+            return -value if found["open"] or found["minus"] or found["sign"] == "-" else value
+    return np.nan
+
+
+def _unproved_mark(cells: list[str], name: str) -> str:
+    """Where every number has the same mark it is the decimal one; 950 beside 1,234 could be either."""
+    numbers = [found["digits"] for found in map(_match, cells) if found]
+    commas = [number for number in numbers if "," in number]
+    if commas and len(commas) < len(numbers):
+        raise ValueError(f"{commas[0]!r} in column {name!r} may have a decimal or a thousands comma; give --decimal")
+    return "," if commas else "."

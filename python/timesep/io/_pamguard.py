@@ -1,0 +1,124 @@
+"""What is particular to PAMGuard's tables of clicks, whether from its own files, a dump or PAMpal."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from timesep.io._features import recognised
+from timesep.io._numbers import read_numbers
+from timesep.io._options import Reading
+from timesep.io._table import Table
+from timesep.io._times import Times
+
+_JUMP = 0.25
+"""Seconds by which the two clocks must part, from one click to the next, to show that the count began anew."""
+
+
+def is_pamguard(table: Table) -> bool:
+    return bool(table.find("UTC") and table.find("UID", "UTCMilliseconds", "ChannelBitmap", "BinaryFile"))
+
+
+def click_rows(table: Table) -> NDArray[np.bool_]:
+    """False for the whistles and other detections that an analyst may mark along with clicks."""
+    if (name := table.find("LongDataName")) is None:
+        return np.ones(len(table.values), bool)
+    kinds = table.column(name).fillna("click").astype(str)
+    other = ~kinds.str.contains("click", case=False).to_numpy(bool)
+    if other.any():
+        warnings.warn(f"{other.sum():,} rows are not clicks, such as {kinds[other].iloc[0].strip()!r}", stacklevel=2)
+    return ~other
+
+
+def one_group(
+    table: Table, times: NDArray[np.float64], rows: NDArray[np.bool_], channel: int | None
+) -> NDArray[np.bool_]:
+    """Which of `rows` were heard on the group that has `channel`, or else on the busiest group at that hour.
+
+    A second group of channels hears the same animals again.
+    """
+    bits = np.nan_to_num(_numbers(table, table.named("ChannelBitmap"))[rows]).clip(-(2**31), 2**32).astype(np.int64)
+    if not len(bits) or (channel is None and (bits == bits[0]).all()):
+        return np.ones(len(bits), bool)
+    groups, group, sizes = np.unique(bits, return_inverse=True, return_counts=True)
+    channels = [[bit for bit in range(32) if mask >> bit & 1] for mask in groups.tolist()]
+    if channel is not None:
+        if not any(channel in own for own in channels):
+            raise ValueError(f"no click is on channel {channel}; the groups are {channels}")
+        return np.array([channel in own for own in channels])[group]
+    rank = np.argsort(np.argsort(-sizes, kind="stable"))[group]
+    kept = rank == pd.Series(rank).groupby(times // 3600).transform("min").to_numpy()
+    if not kept.all():
+        warnings.warn(
+            f"the channel groups {channels} hear the same animals, so {(~kept).sum():,} clicks that are not on "
+            f"{channels[sizes.argmax()]} were left out; choose with --channel",
+            stacklevel=2,
+        )
+    return np.asarray(kept)
+
+
+def click_keys(table: Table) -> list[str]:
+    """The columns that tell one click from another. PAMpal has a row for each channel, PAMGuard for each event."""
+    uid = table.find("UID", "ClickNo")
+    return [name for name in (uid, table.find("db"), table.find("BinaryFile")) if name] if uid else []
+
+
+def click_features(table: Table) -> list[str]:
+    """PAMGuard's duration is that of the stored clip, and PAMpal calls the peak frequency just "peak"."""
+    pampal = [name for name in (table.find("peak"),) if name and table.find("dBPP")]
+    return [name for name in recognised(table) if pampal or name != table.find("duration")] + pampal
+
+
+def precise_times(table: Table, times: Times, rows: NDArray[np.bool_], reading: Reading) -> Times:
+    """`UTC` with the milliseconds that some databases keep apart, made finer by the sample count if there is one."""
+    values = times.values
+    if not (values % 1).any() and (name := table.find("UTCMilliseconds")):
+        values = values + np.nan_to_num(_numbers(table, name)[rows]) / 1000
+    if name := table.find("startSeconds"):
+        values = by_sample_count(values, _numbers(table, name)[rows], 1.0)
+    elif name := table.find("startSample"):
+        values = by_sample_count(values, _numbers(table, name)[rows], reading.rate)
+    if len(values) > 5 and not (values % 1).any():
+        warnings.warn("every time is a whole second, too coarse for clicks; export UTC with its fraction", stacklevel=2)
+    return times._replace(values=values)
+
+
+def by_sample_count(
+    seconds: NDArray[np.float64], samples: NDArray[np.float64], rate: float | None
+) -> NDArray[np.float64]:
+    """Times on the clock of `seconds`, whose step is a millisecond, with the intervals of `samples`.
+
+    A line is fitted to each run of the counter, an hour at most. Its slope is 1 / `rate` if that fits.
+    """
+    if len(seconds) < 2 or not np.isfinite(samples).all():
+        return seconds
+    order = np.lexsort((samples, seconds))
+    clock, count = seconds[order], samples[order]
+    ticks, counts = np.diff(clock), np.diff(count)
+    lag = int(np.clip(len(clock) // 8, 1, 16))
+    spans, advances = clock[lag:] - clock[:-lag], count[lag:] - count[:-lag]
+    usable = (spans > 0) & (advances > 0)
+    if not usable.any():
+        return seconds
+    period = float(np.median(spans[usable] / advances[usable]))
+    jumps = np.abs(ticks - period * counts) > _JUMP + 0.01 * np.minimum(ticks, 100)
+    run = np.r_[0, np.cumsum(jumps | (np.diff(clock // 3600) > 0))]
+    size = np.bincount(run)
+    middle = (np.bincount(run, clock) / size)[run]
+    count = count - (np.bincount(run, count) / size)[run]
+    spread = np.bincount(run, count * count)
+    slope = np.where(
+        spread * period**2 > 1, np.bincount(run, count * (clock - middle)) / np.maximum(spread, 1e-300), period
+    )
+    fitted = middle + slope[run] * count
+    if rate is not None and np.abs(middle + count / rate - clock).max() <= 0.002:
+        fitted = middle + count / rate
+    astray = np.bincount(run, np.abs(fitted - clock) > _JUMP) > 0
+    restored = np.empty_like(seconds)
+    restored[order] = np.where(astray[run], clock, fitted)
+    return restored
+
+
+def _numbers(table: Table, name: str) -> NDArray[np.float64]:
+    return read_numbers(table.column(name), table.dialect.decimal)[0].astype(np.float64)

@@ -1,0 +1,212 @@
+"""PAMGuard's binary click files. Records vary in length, so each field is gathered from all of them at once."""
+
+import mmap
+import struct
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from timesep._control import Progress
+from timesep.io._table import Table, from_frame
+
+_CHUNK = struct.Struct(">ii")
+_FILE_FOOTER, _MODULE_HEADER = -2, -3
+_NANOS, _CHANNELS, _UID, _SAMPLE, _DURATION, _BAND, _MILLIS, _DELAYS = (1 << bit for bit in range(1, 9))
+_WORDS = (0x400, 0x800, 0x1000, 0x2000)  # Sequence map, noise, signal and signal excess: four bytes each.
+_LAST_MILLIS = 7e12  # The year 2191.
+
+
+class OtherModule(ValueError):
+    """A sound PAMGuard file that holds something other than clicks."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Clicks:
+    name: str
+    module: str
+    columns: dict[str, NDArray[Any]]
+    start: int
+    end: int
+    """Of the recording, in milliseconds since 1970."""
+
+
+def read_pgdf(
+    paths: Sequence[Path], module: str | None, progress: Progress | None
+) -> tuple[Table, NDArray[np.datetime64]]:
+    """The clicks in `paths`, and the dates at which each file starts and ends. Other modules' files are passed over."""
+    files, other = [], None
+    for done, path in enumerate(paths, 1):
+        try:
+            files.append(_read_file(path))
+        except OtherModule as error:
+            other = error
+        except ValueError as error:
+            if len(paths) == 1:
+                raise
+            warnings.warn(f"{path} was left out: {error}", stacklevel=2)
+        if progress:
+            progress(done / len(paths))
+    if not files:
+        raise other if other and len(paths) == 1 else ValueError("none of its .pgdf files holds clicks")
+    modules = sorted({file.module for file in files})
+    files = sorted((file for file in files if module in (None, file.module)), key=lambda file: file.start)
+    if len({file.module for file in files}) != 1:
+        raise ValueError(f"it holds the clicks of the detectors {modules}; choose one with --sheet")
+    columns = {name: np.concatenate([file.columns[name] for file in files]) for name in files[0].columns}
+    columns["UTC"] = columns["UTC"].astype("M8[ms]")
+    frame = pd.DataFrame({name: values for name, values in columns.items() if name == "UTC" or _known(values)})
+    frame["UTC"] = frame["UTC"].dt.tz_localize("UTC")
+    names = pd.Categorical([file.name for file in files])
+    frame["BinaryFile"] = names.repeat([len(file.columns["UTC"]) for file in files])
+    return from_frame(frame), np.array([(file.start, file.end) for file in files], "M8[ms]")
+
+
+def holds_clicks(path: Path) -> bool:
+    """False only for a sound file of another module, such as the whistle detector."""
+    try:
+        with path.open("rb") as file:
+            _read_header(file.read(1 << 12))
+    except (ValueError, OSError) as error:
+        return not isinstance(error, OtherModule)
+    return True
+
+
+def _known(values: NDArray[Any]) -> bool:
+    return not len(values) or bool((values >= 0).any() if values.dtype.kind == "i" else np.isfinite(values).any())
+
+
+def _read_file(path: Path) -> _Clicks:
+    with path.open("rb") as file:
+        layout, start, module, position = _read_header(file.read(1 << 12))
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    starts, others, position = _walk(data, position)
+    if position < len(data):
+        warnings.warn(
+            f"{path} is cut short or damaged at byte {position:,}; read the {len(starts):,} clicks before it",
+            stacklevel=2,
+        )
+    if starts and len(others.get(_MODULE_HEADER, b"")) < 4:
+        raise ValueError("it is damaged: its module header is missing")
+    version = int.from_bytes(others.get(_MODULE_HEADER, b"")[:4], "big")
+    columns = _read_records(_Cursor(data, np.array(starts, np.int64)), layout, version)
+    millis = columns["UTC"]
+    if not ((millis >= 0) & (millis < _LAST_MILLIS)).all():
+        raise ValueError("it is damaged: a click has an impossible date")
+    end = int.from_bytes(others.get(_FILE_FOOTER, b"")[4:12], "big")
+    end = max(int(millis.max(initial=start)), end if end < _LAST_MILLIS else 0)
+    return _Clicks(path.name, module, columns, int(millis.min(initial=start)), end)
+
+
+def _read_header(head: bytes) -> tuple[int, int, str, int]:
+    """The file's format number, start, module name and header length. The length that it states is too short."""
+    if head[12:24] != b"PAMGUARDDATA":
+        raise ValueError("it is no PAMGuard binary file" if head else "it is empty")
+    position = 24
+
+    def take(code: str) -> Any:
+        nonlocal position
+        position += struct.calcsize(code)
+        return struct.unpack_from(code, head, position - struct.calcsize(code))[0]
+
+    def text() -> str:
+        return str(take(f"{take('>H')}s").decode(errors="replace"))
+
+    try:
+        _, _, start, _, _ = text(), text(), take(">q"), take(">q"), take(">q")
+        kind, module, stream, extra = text(), text(), text(), take(">I")
+    except struct.error:
+        raise ValueError("it is cut short within its header") from None
+    if not kind.endswith("Click Detector") or stream != "Clicks":
+        raise OtherModule(f"it holds no clicks, but the {stream!r} of the {kind!r} module {module!r}")
+    if not 0 <= start < _LAST_MILLIS:
+        raise ValueError("it is damaged: it has an impossible start date")
+    return int.from_bytes(head[8:12], "big"), start, module, position + extra
+
+
+def _walk(data: mmap.mmap, position: int) -> tuple[list[int], dict[int, bytes], int]:
+    """Where each record starts, how each other kind of chunk begins, and where the sound chunks end."""
+    starts, others, size, unpack = [], {}, len(data), _CHUNK.unpack_from
+    while position + 8 <= size:
+        length, kind = unpack(data, position)
+        if length < 8 or position + length > size:
+            break
+        if kind >= 0:
+            starts.append(position)
+        else:
+            others[kind] = data[position + 8 : position + min(length, 32)]
+        position += length
+    return starts, others, position
+
+
+class _Cursor:
+    """A place in every record."""
+
+    def __init__(self, data: mmap.mmap, starts: NDArray[np.int64]) -> None:
+        self._data, self.at, self._ends = data, starts.copy(), starts + 8
+        self._ends = starts + self.take(">i4")
+        self.at += 4
+
+    def peek(self, code: str, present: Any = True, skip: Any = 0) -> NDArray[Any]:
+        """The next field of each record: NaN or -1 where it is not `present`."""
+        kind = np.dtype(code)
+        if (present & (self.at + skip + kind.itemsize > self._ends)).any():
+            raise ValueError("it is damaged, or of an unknown version: a click is shorter than its fields")
+        fields: NDArray[Any] = np.ndarray(len(self._data) - kind.itemsize + 1, kind, self._data, strides=1)
+        values = fields[np.where(present, self.at + skip, 0)]
+        with np.errstate(invalid="ignore"):
+            return np.where(
+                present, values.astype(float if kind.kind == "f" else np.int64), np.nan if kind.kind == "f" else -1
+            )
+
+    def take(self, code: str, present: Any = True) -> NDArray[Any]:
+        values = self.peek(code, present)
+        self.at += np.dtype(code).itemsize * present
+        return values
+
+    def floats(self, present: Any, wanted: int) -> list[NDArray[Any]]:
+        """The first few of a counted list of floats."""
+        count = self.take(">u2", present).clip(0)
+        values = [self.peek(">f4", count > index, 4 * index) for index in range(wanted)]
+        self.at += 4 * count
+        return values
+
+
+def _read_records(cursor: _Cursor, layout: int, version: int) -> dict[str, NDArray[Any]]:
+    millis = cursor.take(">i8")
+    flags = cursor.take(">u2") if layout >= 3 else np.full(len(millis), _NANOS | _CHANNELS if layout == 2 else 0)
+    cursor.at += 8 * (flags & _NANOS > 0)
+    channels = cursor.take(">u4", flags & _CHANNELS > 0)
+    uid, sample = cursor.take(">i8", flags & _UID > 0), cursor.take(">i8", flags & _SAMPLE > 0)
+    cursor.at += 4 * (flags & _DURATION > 0) + 8 * (flags & _BAND > 0) + 4 * (flags & _MILLIS > 0)
+    (delay,) = cursor.floats(flags & _DELAYS > 0, 1)
+    cursor.at += sum(4 * (flags & word > 0) for word in _WORDS)
+    body = cursor.take(">i4") > 0
+    if version <= 3:
+        sample, channels = cursor.take(">i8", body), cursor.take(">u4", body)
+    cursor.at += 4  # The channels that triggered.
+    kind = cursor.take(">i2", body)
+    cursor.at += 4 * (version >= 2)
+    if version <= 3:
+        (delay,) = cursor.floats(body, 1)
+    bearing, elevation = cursor.floats(body, 2)
+    if version >= 3:
+        cursor.floats(body, 0)
+    cursor.at += 2 * (version <= 3)
+    peak = cursor.take(">f4", body)
+    return {
+        "UID": uid,
+        "UTC": millis,
+        "startSample": sample,
+        "ChannelBitmap": channels,
+        "SpeciesCode": kind,
+        "bearing_deg": np.degrees(bearing).round(4),
+        "elevation_deg": np.degrees(elevation).round(4),
+        "delay_s": delay.round(10),
+        "amplitude_db": (20 * np.log10(np.where(peak > 0, peak, np.nan))).round(3),
+    }

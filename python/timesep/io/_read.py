@@ -1,0 +1,177 @@
+"""From any file of events to `Events`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from timesep._control import Progress
+from timesep.io import _labels, _pamguard, _stores
+from timesep.io._events import Events, merge_spans
+from timesep.io._features import read_features, recognised
+from timesep.io._folders import PathLike, files_in
+from timesep.io._numbers import read_numbers
+from timesep.io._options import Reading
+from timesep.io._pgdf import read_pgdf
+from timesep.io._table import Table
+from timesep.io._text import read_text
+from timesep.io._times import event_rows, find_times
+from timesep.io.audio import SUFFIXES as SOUNDS
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DATABASES = (".sqlite3", ".sqlite", ".db")
+TABLES = frozenset(
+    {".csv", ".tsv", ".tab", ".txt", ".parquet", ".npy", ".h5", ".hdf5", ".pgdf", *WORKBOOKS, *DATABASES}
+)
+"""The endings by which files of events are known in a folder. A file with another ending is read as text."""
+
+
+def read_events(
+    path: PathLike | Sequence[PathLike],
+    *,
+    time: str | None = None,
+    features: Sequence[str] | None = None,
+    unit: str | None = None,
+    rate: float | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+    zone: str | None = None,
+    sheet: str | None = None,
+    channel: int | None = None,
+    progress: Progress | None = None,
+) -> Events:
+    """Read events from a table, a file of labels or PAMGuard's files. Each option is one of the command's, too.
+
+    Parameters
+    ----------
+    path : path
+        A text table, workbook, Parquet, NumPy or HDF5 file; a Raven or Audacity file; a PAMGuard database; or
+        PAMGuard click files (.pgdf), singly, as a list or in a folder.
+    time : str, optional
+        The column of times. Found by its name if left out.
+    features : sequence of str, optional
+        The columns to use as features. If left out, those named as bearings, levels, frequencies and the like.
+    unit : {"s", "ms", "us", "ns", "min", "h", "days", "samples"}, optional
+        The unit of times that are numbers, where the table does not state it.
+    rate : float, optional
+        Samples in a second, for times that are sample numbers.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February. Needed only if no date shows it.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed only if no number shows it.
+    zone : str, optional
+        The zone of dates that state none, such as "Europe/Oslo" or "+02:00". UTC if left out.
+    sheet : str, optional
+        The sheet of a workbook, the table of a database, or the click detector of a PAMGuard folder.
+    channel : int, optional
+        Use only the rows of this channel, numbered as in the file.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or ambiguous. The message names the row, or the option that settles it.
+    """
+    reading = Reading(time, features, unit, rate, day_first, decimal, zone, sheet, channel)
+    paths = [Path(one) for one in ([path] if isinstance(path, str | os.PathLike) else path)]
+    try:
+        if len(paths) == 1 and not paths[0].is_dir() and paths[0].suffix.lower() != ".pgdf":
+            reading = replace(reading, rate=rate or (None if unit else _stores.spike_rate(paths[0])))
+            return _from_table(_read_table(paths[0], reading), reading)
+        return _from_pgdf(paths, reading, progress)
+    except ValueError as error:
+        if len(paths) == 1:
+            error.args = (f"{paths[0]}: {error}",)
+        raise
+
+
+def _read_table(path: Path, reading: Reading) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in SOUNDS:
+        raise ValueError("it is a recording; find its clicks with timesep.detect or timesep.batch.separate_files")
+    if suffix in (".pgdx", ".pgnf"):
+        raise ValueError("it is one of PAMGuard's index or noise files; give the .pgdf file of the same name")
+    if suffix in WORKBOOKS:
+        return _stores.read_workbook(path, reading.time, reading.sheet)
+    if suffix in DATABASES:
+        path.stat()
+        return _stores.read_database(path, reading.sheet)
+    if suffix in (".h5", ".hdf5"):
+        return _stores.read_hdf5(path)
+    if suffix in (".parquet", ".pq"):
+        return _stores.read_parquet(path)
+    if suffix == ".npy":
+        return _stores.read_npy(path)
+    return read_text(path, reading.time, reading.decimal)
+
+
+def _from_pgdf(paths: list[Path], reading: Reading, progress: Progress | None) -> Events:
+    files = [file for path in paths for file in (files_in(path, [".pgdf"]) if path.is_dir() else [path])]
+    if not files or any(file.suffix.lower() != ".pgdf" for file in files):
+        raise ValueError("only .pgdf files, or recordings, are read several as one; for other files use timesep batch")
+    table, spans = read_pgdf(files, reading.sheet, progress)
+    events, origin, second = _from_table(table, reading), spans.min().astype("M8[ns]"), np.timedelta64(1, "s")
+    if events.origin is None and len(events):
+        return events
+    times = events.times + (0 if events.origin is None else (events.origin - origin) / second)
+    return replace(events, times=times, origin=origin, effort=merge_spans((spans - origin) / second))
+
+
+def _from_table(table: Table, reading: Reading) -> Events:
+    if not table.names:
+        raise ValueError("it is empty; a table with no events still needs its header")
+    if reading.time is None and not table.headed:
+        alone = replace(table, values=table.values.set_axis(["time"], axis=1)) if len(table.names) == 1 else None
+        table = alone or _labels.as_audacity(table) or table
+    pamguard, raven = _pamguard.is_pamguard(table), _labels.is_raven(table)
+    own = table.find("UTC") if pamguard else table.find("Begin Time (s)") if raven else None
+    used = event_rows(table) & (_pamguard.click_rows(table) if pamguard else True)
+    grouped = pamguard and table.find("ChannelBitmap")
+    if reading.channel is not None and not grouped:
+        used &= _on_channel(table, reading.channel)
+    times = find_times(table, replace(reading, time=reading.time or own), used)
+    if grouped:
+        kept = _pamguard.one_group(table, times.values, used, reading.channel)
+        times, used[np.flatnonzero(used)] = times._replace(values=times.values[kept]), kept
+    keys = _pamguard.click_keys(table) if pamguard else [table.named("Selection")] if raven else []
+    rows, firsts = _merge_rows(table, keys, times.values, used)
+    if times.column == own and pamguard:
+        times = _pamguard.precise_times(table, times, used, reading)
+    elif times.column == own:
+        times = _labels.clock_times(table, times, used, reading.zone)
+    if reading.features is None:
+        names = _pamguard.click_features(table) if pamguard else recognised(table)
+    else:
+        names = [table.named(name) for name in reading.features]
+    names = [name for name in names if name != times.column]
+    features, columns = read_features(table, names, reading.features is not None, rows)
+    return Events(
+        times.values[firsts], features, times.origin, times.unit, None, table, rows, {"time": times.column, **columns}
+    )
+
+
+def _on_channel(table: Table, channel: int) -> NDArray[np.bool_]:
+    channels = read_numbers(table.column(table.find("channel", "chan", "ch") or table.named("channel")), None)[0]
+    if len(channels) and channel not in channels:
+        raise ValueError(f"no row is on channel {channel}; there are {np.unique(channels.astype(float))[:32].tolist()}")
+    return np.asarray(channels == channel)
+
+
+def _merge_rows(
+    table: Table, keys: list[str], times: NDArray[np.float64], used: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp] | None, NDArray[np.intp] | slice]:
+    """The event of each row, and each event's first among the `used` rows. Rows with equal keys and times are one."""
+    events, firsts = np.arange(len(times)), None
+    if keys and (key := table.column(keys[0])[used]).duplicated().any():
+        parts = pd.DataFrame({"time": times, **{place: table.column(name)[used] for place, name in enumerate(keys)}})
+        parts["own"] = np.where(key.isna(), events, -1)
+        events = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+        firsts = np.unique(events, return_index=True)[1]
+    if firsts is None and used.all():
+        return None, slice(None)
+    rows = np.full(len(used), -1)
+    rows[used] = events
+    return rows, slice(None) if firsts is None else firsts

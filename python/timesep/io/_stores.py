@@ -1,0 +1,206 @@
+"""Tables in binary files: workbooks, Parquet, NumPy, HDF5 and SQLite."""
+
+import io
+import re
+import sqlite3
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import date, datetime, time, timedelta
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from timesep.io._names import as_feature, as_time, squash, stated_unit
+from timesep.io._table import SAMPLE_ROWS, Layout, Table, find_layout, from_frame, with_names
+
+_PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Challenge.
+    "time": "toa_us",
+    "frequency": "frequency_mhz",
+    "width": "pulse_width_us",
+    "angle": "aoa_deg",
+    "level": "amplitude_db",
+}
+
+
+def extra(module: str, name: str) -> Any:
+    """A heavy library, which the extra called `name` installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ImportError(f"this needs {module.split('.')[0]}: pip install 'timesep[{name}]'") from None
+
+
+def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
+    """The sheet that has a time column."""
+    from python_calamine import CalamineWorkbook
+
+    with path.open("rb") as file, _damage("a workbook"), closing(CalamineWorkbook.from_filelike(file)) as book:
+        names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
+        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    layouts = {
+        name: find_layout([list(map(str, row)) for row in grid[:SAMPLE_ROWS]], time)
+        for name, grid in grids.items()
+        if grid
+    }
+    timed = [name for name, layout in layouts.items() if layout.time is not None] or list(layouts)
+    filled = [name for name in timed if len(grids[name]) > layouts[name].first] or timed
+    if len(filled) != 1:
+        raise ValueError(f"it has the sheets {filled}; choose one with --sheet" if filled else "it has no cells")
+    name = filled[0]
+    return _sheet_table(_with_microseconds(path, name, grids[name]), layouts[name])
+
+
+def read_parquet(path: Path) -> Table:
+    parquet = extra("pyarrow.parquet", "parquet")
+    with path.open("rb") as file, _damage("a Parquet file"):
+        frame = parquet.read_table(file).to_pandas(integer_object_nulls=True)
+    return from_frame(frame.reset_index() if any(frame.index.names) else frame)
+
+
+def read_npy(path: Path) -> Table:
+    """A vector of times, or a table as a matrix or a record array. Whole numbers count samples."""
+    with path.open("rb") as file, _damage("a NumPy array"):
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    array = array.astype(array.dtype.newbyteorder("="))
+    if array.ndim not in (1, 2):
+        raise ValueError(f"it has shape {array.shape}; save one time for each event, as a vector")
+    if array.dtype.names:
+        return from_frame(pd.DataFrame(array))
+    if array.ndim == 1 or 1 in array.shape:
+        return from_frame(pd.DataFrame({"sample" if array.dtype.kind in "iu" else "time": array.reshape(-1)}))
+    return from_frame(pd.DataFrame(array, columns=range(1, array.shape[1] + 1)))
+
+
+def spike_rate(path: Path) -> float | None:
+    """The sample rate in the `params.py` that spike sorters leave beside `spike_times.npy`. It is never run."""
+    params = path.with_name("params.py")
+    if path.name != "spike_times.npy" or not params.is_file():
+        return None
+    found = re.search(rb"(?m)^sample_rate *= *(\d+\.?\d*(?:e\+?\d)?)\s*(?:#|$)", params.read_bytes())
+    return (float(found[1]) or None) if found else None
+
+
+def read_hdf5(path: Path) -> Table:
+    """Pulses as the Turing Deinterleaving Challenge stores them, or else one vector for each column."""
+    h5py = extra("h5py", "hdf5")
+    with path.open("rb") as stream, _damage("an HDF5 file"), h5py.File(stream, "r") as file:
+        found = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset) and item.shape}
+        columns = {name: item[()].reshape(-1) for name, item in found.items() if item.shape[1:] in ((), (1,))}
+        if "data" in found and found["data"].ndim == 2:
+            metadata = file.get("metadata", file)
+            given = metadata.get("feature_names", metadata.attrs.get("feature_names", ()))
+            names = _pulse_names([np.asarray(name).astype(str).item() for name in given], found["data"].shape[1])
+            columns = dict(zip(names, found["data"][()].T, strict=True)) | columns
+    if len({len(column) for column in columns.values()}) != 1:
+        raise ValueError("it holds neither a matrix named 'data' nor vectors of one length")
+    return from_frame(
+        pd.DataFrame({name: column.astype(column.dtype.newbyteorder("=")) for name, column in columns.items()})
+    )
+
+
+def read_database(path: Path, sheet: str | None) -> Table:
+    """PAMGuard's table of all clicks if it has rows, else that of the marked ones; or the table named `sheet`."""
+    uri = f"{path.resolve().as_uri()}?mode=ro"
+    with _damage("an SQLite database"), closing(sqlite3.connect(uri, uri=True)) as database:
+        database.text_factory = lambda text: text.decode(errors="replace").strip()
+
+        def select(name: str, limit: int = -1) -> sqlite3.Cursor:
+            return database.execute('SELECT * FROM "{}" LIMIT ?'.format(name.replace('"', '""')), (limit,))
+
+        names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        kinds = [[name for name in names if name.lower().endswith(end)] for end in ("_clicks", "_offlineclicks")]
+        filled = [[name for name in kind if select(name, 1).fetchone()] for kind in kinds]
+        chosen = (
+            [_pick(sheet, names, "table")] if sheet else filled[0] or filled[1] or (kinds[0] + kinds[1])[:1] or names
+        )
+        if len(chosen) != 1:
+            raise _Refusal(
+                f"choose one of its tables with --sheet: {chosen}; PAMGuard may keep clicks only in .pgdf files"
+            )
+        if not sheet and chosen[0] in kinds[1]:
+            warnings.warn(
+                f"{path.name}: {chosen[0]} holds only the clicks that were marked, and no bearings; "
+                "all are in the .pgdf files",
+                stacklevel=2,
+            )
+        cursor = select(chosen[0])
+        return from_frame(pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description]))
+
+
+class _Refusal(ValueError):
+    """A message of ours, raised where a library's errors are being put into words."""
+
+
+@contextmanager
+def _damage(kind: str) -> Iterator[None]:
+    """Libraries raise errors of many types for a damaged file."""
+    try:
+        yield
+    except (_Refusal, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(f"it cannot be read as {kind}: {error}") from error
+
+
+def _pick(name: str, names: list[str], kind: str) -> str:
+    for own in sorted(names, key=lambda own: own != name):
+        if own.casefold() == name.casefold():
+            return own
+    raise _Refusal(f"it has no {kind} {name!r}, only {names}")
+
+
+def _pulse_names(given: list[str], width: int) -> list[str]:
+    """The names in a file, with the challenge's units for those that state none."""
+    if len(given) != width:
+        return list(_PULSE_COLUMNS.values()) if width == len(_PULSE_COLUMNS) else [str(n + 1) for n in range(width)]
+    kinds = ["time" if as_time(name) else (as_feature(name) or ("",))[0] for name in given]
+    return [
+        name if stated_unit(name) or kinds.count(kind) > 1 else _PULSE_COLUMNS.get(kind, name)
+        for name, kind in zip(given, kinds, strict=True)
+    ]
+
+
+def _with_microseconds(path: Path, sheet: str, grid: list[list[Any]]) -> list[list[Any]]:
+    """Readers round dates to the millisecond. Without its styles, a workbook gives them as numbers of days."""
+    from python_calamine import CalamineWorkbook
+
+    kinds = (datetime, time, timedelta)
+    if not any(isinstance(cell, kinds) for row in grid[:SAMPLE_ROWS] for cell in row) or path.suffix.lower() not in (
+        ".xlsx",
+        ".xlsm",
+    ):
+        return grid
+    bare = io.BytesIO()
+    with _damage("a workbook"), zipfile.ZipFile(path) as book, zipfile.ZipFile(bare, "w") as copy:
+        for part in book.namelist():
+            if squash(part) != "xlstylesxml":
+                copy.writestr(part, book.read(part))
+    bare.seek(0)
+    with closing(CalamineWorkbook.from_filelike(bare)) as plain:
+        numbers = plain.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    for row, days in zip(grid, numbers, strict=True):
+        for place, cell in enumerate(row):
+            if isinstance(cell, kinds) and isinstance(days[place], float):
+                ms = days[place] % 1 * 86_400_000
+                rest = timedelta(milliseconds=ms - round(ms))
+                # Excel itself keeps 15 digits, which puts whole milliseconds up to 5 µs out.
+                if abs(rest) > timedelta(microseconds=5):
+                    row[place] = (
+                        (datetime.combine(date(2000, 1, 2), cell) + rest).time()
+                        if isinstance(cell, time)
+                        else cell + rest
+                    )
+    return grid
+
+
+def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:
+    body = grid[layout.first :]
+    cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
+    cells = cells.mask(cells == "").dropna(how="all").infer_objects()
+    units = [unit for place, unit in enumerate(layout.units) if layout.names[place] or cells[place].notna().any()]
+    return Table(with_names(cells, layout), units, bool(layout.names))

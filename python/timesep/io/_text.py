@@ -1,0 +1,186 @@
+"""Tables saved as text."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from timesep.io._dates import ISO, ISO_BYTES
+from timesep.io._numbers import LONG, MISSING, decimal_marks, is_number
+from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, with_names
+
+_SAMPLE_BYTES = 1 << 18
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "mac_roman"]
+_SEPARATORS = "\t;,| "
+_NONE = "\x1f"  # The separator of a table with one column.
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    """The rows below a header, and how to split them."""
+
+    data: bytes
+    dialect: Dialect
+    layout: Layout
+    width: int
+    skip: int
+    """Rows above the data."""
+    quoting: Any = csv.QUOTE_MINIMAL
+
+    def parse(self, **options: Any) -> pd.DataFrame:
+        cells: pd.DataFrame = pd.read_csv(
+            io.BytesIO(self.data),
+            sep=r"\s+" if self.dialect.separator == " " else self.dialect.separator,
+            encoding=self.dialect.encoding,
+            header=None,
+            names=range(self.width),
+            skiprows=self.skip,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            quoting=self.quoting,
+            **options,
+        )
+        cells.index = pd.RangeIndex(self.skip + 1, self.skip + 1 + len(cells))
+        return cells
+
+
+def read_text(path: Path, time: str | None, decimal: str | None) -> Table:
+    """A table with any separator, decimal mark and encoding, below any titles."""
+    data = path.read_bytes()
+    encoding = _encoding(data)
+    head = data[:_SAMPLE_BYTES].decode(encoding, "ignore")
+    if len(data) > _SAMPLE_BYTES:
+        head = head[: max(head.rfind("\n"), head.rfind("\r"))]
+    if b"\0" in data and not encoding.startswith(("utf_16", "utf_32")):
+        raise ValueError("it holds zero bytes, so it is damaged or is no text table")
+    try:
+        separator, rows, layout = _split(head, time)
+        sample = [row for row in rows[layout.first :] if any(row)]
+        layout = _check_widths(rows, layout)
+        marks = decimal_marks(cell for row in sample[:50] for cell in row)
+        decimal = decimal or (marks.pop() if len(marks) == 1 else "." if separator == "," else None)
+        width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
+        return _read_body(_Body(data, Dialect(separator, decimal, encoding), layout, width, layout.first), sample)
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
+    except UnicodeError:
+        raise ValueError("it mixes text encodings; save it as UTF-8") from None
+
+
+def _encoding(data: bytes) -> str:
+    head = data[:_SAMPLE_BYTES]
+    if data.isascii() and b"\0" not in head:
+        return "utf_8"
+    enough = len(data) > len(head) and not head.isascii() and b"\0" not in head
+    text = head[: head.rfind(b"\n")] if enough else data
+    found = charset_normalizer.from_bytes(
+        text, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise ValueError("it is no text table, nor has it the ending of another format that timesep reads")
+    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+
+
+def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
+    """The separator that gives the most convincing table, with that table's first rows."""
+    tried = []
+    for separator in (*(mark for mark in _SEPARATORS if mark in head), _NONE):
+        lines = io.StringIO(re.sub(r"(?m)^ +| +(?=\r?$)", "", head) if separator == " " else head, newline="")
+        rows = list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
+        layout = find_layout(rows, time)
+        data = [row for row in rows[layout.first :] if any(row)][:20]
+        timed = [any(map(is_value, row if layout.time is None else row[layout.time :][:1])) for row in data]
+        sound = 2 * sum(timed) >= len(data)
+        width = len(layout.names) if layout.names else min(map(len, data), default=0)
+        split = width > 1 and (separator != " " or all(len(row) == width for row in data))
+        if layout.names and not split and separator != _NONE:
+            continue
+        # Without a header, tabs and semicolons come before commas, which may be decimal ones.
+        rank = (
+            sound and layout.time is not None,
+            sound and split,
+            split and separator != " ",
+            width * bool(layout.names),
+        )
+        tried.append((rank if split or separator == _NONE else (False, False, False, -1), separator, rows, layout))
+        if all(rank[:3]) and all(len(row) == width for row in data):
+            break
+    return max(tried, key=lambda attempt: attempt[0])[1:]
+
+
+def _check_widths(rows: Rows, layout: Layout) -> Layout:
+    """Refuse rows with more cells than names, unless those are the row names that R leaves unnamed."""
+    data = {line: row for line, row in enumerate(rows[layout.first :], layout.first + 1) if any(row)}
+    long = [line for line, row in data.items() if any(row[len(layout.names) :]) and not row[0].startswith("#")]
+    if not layout.names or not long:
+        return layout
+    if [row[0] for row in data.values()] == [str(count + 1) for count in range(len(long))] and len(long) > 2:
+        return layout._replace(names=["", *layout.names], time=None if layout.time is None else layout.time + 1)
+    raise ValueError(
+        f"row {long[0]} has {len(data[long[0]])} cells, and the header {len(layout.names)}; "
+        "name each column, and put quotes round cells that hold the separator"
+    )
+
+
+def _read_body(body: _Body, sample: Rows) -> Table:
+    layout, dialect = body.layout, body.dialect
+    anchor = layout.time or 0
+    first = dict(enumerate(sample[0])) if sample else {}
+    types: dict[int, Any] = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
+    if dialect.decimal is None and dialect.separator in (";", _NONE) and any("," in "".join(row) for row in sample):
+        types |= {place: object for place, cell in first.items() if is_number(cell)}
+    options = {
+        "dtype": types,
+        "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",
+        "na_values": {place: [""] if place == anchor else MISSING for place in range(body.width)},
+        "low_memory": False,
+    }
+    try:
+        cells = body.parse(**options)
+        stray = dialect.separator == "\t" and b'"' in body.data and _swallowed_rows(cells)
+    except pd.errors.ParserError:
+        if dialect.separator != "\t":
+            raise
+        stray = True
+    if stray:  # Raven and Audacity write a user's quotes as they are.
+        body = replace(body, quoting=csv.QUOTE_NONE)
+        cells = body.parse(**options)
+    for place, cell in first.items():
+        if LONG.match(cell) and cells[place].dtype.kind == "f" and abs(cells[place]).max() > 1e8:
+            cells[place] = body.parse(dtype=object, usecols=[place], na_values=[""])[place]
+    empty = _blank(cells[anchor])
+    if empty.any():
+        empty[empty] = np.all([_blank(cells[place][empty]) for place in cells.columns], axis=0)
+        cells = cells[~empty]
+    places = cells.columns.copy()
+    kept = [place for place in places if any(layout.names[place : place + 1]) or not _blank(cells[place]).all()]
+    values = with_names(cells if len(kept) == len(places) else cells[kept], layout)
+    units = [layout.units[place] for place in kept if place < len(layout.units)]
+    separator = {_NONE: ";" if dialect.decimal == "," else ",", " ": "\t"}.get(dialect.separator, dialect.separator)
+    verbatim = partial(_verbatim, body, kept)
+    return Table(values, units, bool(layout.names), replace(dialect, separator=separator), verbatim)
+
+
+def _verbatim(body: _Body, kept: list[int]) -> pd.DataFrame:
+    return body.parse(dtype=object, na_filter=False)[kept].fillna("")
+
+
+def _blank(column: "pd.Series[Any]") -> Any:
+    if column.dtype.kind == "S":
+        return column.to_numpy().view(np.uint8)[:: column.dtype.itemsize] == 0  # type: ignore[union-attr]
+    return column.isna().to_numpy(copy=True)
+
+
+def _swallowed_rows(cells: pd.DataFrame) -> bool:
+    """Whether two stray quotes made one cell of the rows between them."""
+    texts = (cells[place].dropna().astype(str) for place in cells.columns if cells[place].dtype.kind == "O")
+    return any(text.str.contains(r"[\r\n][^\t]*\t").any() for text in texts)

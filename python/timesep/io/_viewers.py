@@ -1,0 +1,121 @@
+"""Files that show events over their sound: Raven's selection tables and Audacity's labels."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from timesep.io._events import Events
+from timesep.io._folders import PathLike
+from timesep.io._labels import AUDACITY, is_raven
+from timesep.io._numbers import read_numbers
+from timesep.io._table import Table
+from timesep.io._write import inert
+
+_BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
+_LENGTH = 0.002
+"""Seconds of the box round an event that has no length of its own; Raven draws none round a point."""
+_TOP = 24_000.0
+"""The top of a box, in Hz, where no sample rate is known."""
+
+
+def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] | None = None) -> None:
+    """Write a selection table, with a column for each of `annotations`, which hold one value for each event.
+
+    As in Raven, times run along the sound files laid end to end.
+    """
+    begin, end, low, high = _boxes(events)
+    top = events.recording.runs[0].fs / 2 if events.recording else _TOP
+    columns: dict[str, Any] = {
+        "Selection": np.arange(1, len(events) + 1),
+        "View": "Spectrogram 1",
+        "Channel": np.nan_to_num(_own_numbers(events, "Channel"), nan=1).clip(1).astype(int)
+        if _is_raven(events)
+        else 1,
+        _BOX[0]: _fixed(begin, 9),
+        _BOX[1]: _fixed(np.where(end > begin, end, begin + _LENGTH), 9),
+        _BOX[2]: _fixed(np.nan_to_num(low), 3),
+        _BOX[3]: _fixed(np.where(np.isnan(high), np.fmax(top, 2 * low), high), 3),
+    }
+    if events.recording:
+        index, offsets = events.recording.locate(events.times)
+        files = [file.path.absolute() for file in events.recording.files]
+        columns["Begin Path"] = np.array(list(map(str, files)), object)[index]
+        columns["Begin File"] = np.array([file.name for file in files], object)[index]
+        columns["File Offset (s)"] = _fixed(offsets, 9)
+    elif events.table and _is_raven(events):
+        core = {events.table.find(name) for name in columns}
+        own = events.table.frame().iloc[_first_rows(events)]
+        columns |= {str(name): column.to_numpy() for name, column in own.items() if name not in core and name}
+    for name, values in (annotations or {}).items():
+        columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
+        columns[name] = values
+    frame = pd.DataFrame(columns)
+    cells = (_fields(column.astype(object).where(column.notna(), "").tolist()) for _, column in frame.items())
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(_fields(list(frame.columns))) + "\n")
+        file.writelines("\t".join(row) + "\n" for row in zip(*cells, strict=True))
+
+
+def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None = None) -> None:
+    """Write a label for each event. Times run along the sound files laid end to end."""
+    begin, end, low, high = _boxes(events)
+    labels = _fields([""] * len(events) if texts is None else list(texts))
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        for start, stop, text, bottom, top in zip(
+            begin.tolist(),
+            np.fmax(end, begin).tolist(),
+            labels,
+            np.fmax(low, -1).tolist(),
+            np.fmax(high, -1).tolist(),
+            strict=True,
+        ):
+            file.write(f"{start:.6f}\t{stop:.6f}\t{text}\n")
+            if max(bottom, top) >= 0:
+                file.write(f"\\\t{bottom:.6f}\t{top:.6f}\n")
+
+
+def _boxes(events: Events) -> list[NDArray[np.float64]]:
+    """Begin, end, and low and high frequency of each event; NaN for what is not known."""
+    if events.unit != "s":
+        raise ValueError("Raven and Audacity need times in seconds; give --unit or --rate")
+    if _is_raven(events):
+        return [_own_numbers(events, name) for name in _BOX]
+    if events.table and tuple(events.table.names) == AUDACITY:
+        return [_own_numbers(events, name) for name in AUDACITY if name != "label"]
+    begin, unknown = events.times, np.full(len(events), np.nan)
+    if events.recording:
+        index, offsets = events.recording.locate(events.times)
+        begin = offsets + np.cumsum([0, *(file.frames / file.fs for file in events.recording.files)])[index]
+    return [begin, unknown, unknown, unknown]
+
+
+def _is_raven(events: Events) -> bool:
+    return events.table is not None and is_raven(events.table)
+
+
+def _first_rows(events: Events) -> NDArray[np.intp]:
+    if events.rows is None:
+        return np.arange(len(events))
+    found, firsts = np.unique(events.rows, return_index=True)
+    return firsts[found >= 0]
+
+
+def _own_numbers(events: Events, name: str) -> NDArray[np.float64]:
+    table: Table | None = events.table
+    if table is None or (column := table.find(name)) is None:
+        return np.full(len(events), np.nan)
+    return read_numbers(table.column(column), table.dialect.decimal)[0].astype(np.float64)[_first_rows(events)]
+
+
+def _fixed(values: NDArray[np.float64], decimals: int) -> list[str]:
+    return [f"{value:.{decimals}f}" for value in values.tolist()]
+
+
+def _fields(cells: list[Any]) -> list[str]:
+    """Neither program knows quotes, so tabs and line breaks become spaces. A spreadsheet does know them."""
+    texts = inert([" ".join(str(cell).split()) for cell in cells])
+    return [f"'{text}" if text.startswith('"') else text for text in texts]
