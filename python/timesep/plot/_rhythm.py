@@ -1,0 +1,142 @@
+"""Pictures of rhythms: the PRI map, histograms of intervals, and the description length of each count."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from timesep import rhythm
+from timesep._clock import read_clock
+from timesep.plot._style import axes, colour, literal, marker
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from timesep.timing import Separation
+
+_BELOW_FLOOR = "#c9b98f"
+_MOST_DOTS = 50_000
+_MOST_LEGEND_SOURCES = 10
+
+
+def pri_map(
+    found: "rhythm.PriMap | ArrayLike",
+    result: "Separation | None" = None,
+    *,
+    false_alarm: float = 0.01,
+    unit: str = "s",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw which intervals are present when: dark above the noise floor, and faint below it.
+
+    Parameters
+    ----------
+    found : PriMap or array_like
+        A map from `rhythm.pri_map`, or event times to map with its defaults.
+    result : Separation, optional
+        Each interval within its trains is laid over the map as a dot, in the colour of its source.
+    false_alarm : float
+        The share of cells that Poisson events would raise above the floor.
+    unit : str
+        The unit of the times.
+    ax : Axes, optional
+        Where to draw. A new figure if left out.
+    """
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import ListedColormap, Normalize, to_rgba
+    from matplotlib.patches import Patch
+    from matplotlib.transforms import ScaledTranslation
+
+    found = found if isinstance(found, rhythm.PriMap) else rhythm.pri_map(found)
+    strength, floor = found.strength, found.floor(false_alarm)
+    ax, unit = axes(ax), literal(unit)
+    ax.set(xlabel=f"Time ({unit})", ylabel=f"Interval ({unit})")
+    if not strength.size:
+        return _say(ax, "Too few events to show a rhythm")
+
+    origin = found.times[0] - found.step / 2 if found.dated else 0.0
+    if found.dated:
+        ax.set_xlabel(f"Time since {datetime(1970, 1, 1) + timedelta(seconds=round(origin, 3))} (s)")
+    above = strength > floor
+    level = strength / np.maximum(found.periods, found.windows[:, None] / found.intervals[:, None] / 2)
+    # Drift, or long windows, keep even the best ridge well below a steady train's level.
+    top = min(1.0, float(np.quantile(level[above], 0.99))) if above.any() else 1.0
+    greys = ScalarMappable(Normalize(0, top), ListedColormap(colormaps["Greys"](np.linspace(0.15, 0.9, 256))))
+    image = greys.to_rgba(level, bytes=True)
+    faint = 255 - np.outer(np.linspace(0, 0.6, 256), 255 * (1 - np.array(to_rgba(_BELOW_FLOOR))))
+    image[~above] = faint.astype(np.uint8)[(255 * strength[~above] / floor[~above]).astype(np.intp)]
+    columns = found.times[0] - origin + found.step * (np.arange(len(found.times) + 1) - 0.5)
+    rows = _edges(found.intervals, found.widths)
+    ax.pcolormesh(columns, rows, image, rasterized=True)
+    if found.widths[-1] > found.widths[0]:
+        _log_ticks(ax, "y", rows[-1] / rows[0])
+    ax.figure.colorbar(greys, ax=ax, pad=0.01, aspect=35, label="Pairs in step, per interval")
+
+    if result is not None:
+        _lay_over(ax, result, origin)
+    ax.set(xlim=(columns[0], columns[-1]), ylim=(rows[0], rows[-1]))
+    key = [
+        Patch(color="0.25", label=f"Above the noise floor ({100 * false_alarm:g}% false alarms)"),
+        Patch(color=_BELOW_FLOOR, alpha=0.6, label="Below it"),
+    ]
+    ax.legend(
+        handles=key + ax.get_legend_handles_labels()[0],
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans),
+        ncols=6,
+        frameon=False,
+        fontsize="small",
+        markerscale=2.5,
+    )
+    return ax
+
+
+def _lay_over(ax: "Axes", result: "Separation", origin: float) -> None:
+    clock = read_clock(result.times)
+    trains, sources = clock.sort(result.train_labels), clock.sort(result.labels)
+    order = np.argsort(trains, kind="stable")
+    earlier, later = order[:-1], order[1:]
+    linked = np.flatnonzero((trains[earlier] == trains[later]) & (trains[later] >= 0))
+    linked = linked[:: 1 + len(linked) // _MOST_DOTS]
+    earlier, later = earlier[linked], later[linked]
+    size = float(np.clip(80 / np.sqrt(len(linked) + 1), 0.6, 3.0))
+    for source in np.unique(sources[later]).tolist():
+        own = sources[later] == source
+        ax.plot(
+            clock.offsets[later[own]] + (clock.origin - origin),
+            clock.offsets[later[own]] - clock.offsets[earlier[own]],
+            marker(source),
+            color=colour(source),
+            markersize=size,
+            markeredgewidth=0,
+            label=f"Source {source}" if source < _MOST_LEGEND_SOURCES else None,
+        )
+
+
+def _edges(centres: NDArray[np.float64], widths: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Where each bin's share of the axis begins and ends."""
+    if len(centres) == 1:
+        return np.asarray(centres + widths * [-0.5, 0.5])
+    middles = (centres[1:] + centres[:-1]) / 2
+    return np.asarray(np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]])
+
+
+def _log_ticks(ax: "Axes", which: str, ratio: float) -> None:
+    """Make an axis logarithmic, with plain numbers on it."""
+    from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
+
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    multiples = (1, 1.5, 2, 3, 5, 7) if ratio < 30 else (1, 2, 5) if ratio < 1e4 else (1,)
+    axis.set_major_locator(AutoLocator() if ratio < 3 else LogLocator(subs=multiples))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _say(ax: "Axes", text: str) -> "Axes":
+    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center")
+    ax.set(xticks=[], yticks=[])
+    return ax
