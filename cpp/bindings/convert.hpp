@@ -54,6 +54,7 @@ auto without_gil(int threads, const Progress& progress, const Call& call) {
   return call(control);
 }
 
+void bind_parameters(py::module_& module);
 void bind_timing(py::module_& module);
 void bind_rhythm(py::module_& module);
 void bind_clicks(py::module_& module);

@@ -1,0 +1,126 @@
+#include "timing/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/require.hpp"
+
+namespace timesep {
+namespace {
+
+constexpr double kTiny = 1e-100;
+constexpr double kHuge = 1e100;
+
+void within(double value, const char* name, double least, double most) {
+  require(value >= least && value <= most, name, " is ", value, "; give a number from ", least, " to ", most);
+}
+
+void check(const Steady& steady) {
+  require(steady.sources.size() <= kMostSources, steady.sources.size(), " sources are more than the limit of ",
+          kMostSources);
+  require(!steady.plain || !steady.sources.empty(), "the plain model has no clutter; give it at least one source");
+  for (const Source& source : steady.sources) {
+    require(source.mean >= kTiny && source.mean <= kHuge, "a source's mean is ", source.mean,
+            "; give a positive interval");
+    require(source.std >= 0.0 && source.std <= kHuge, "a source's std is ", source.std,
+            "; give a finite number, 0 or more");
+    within(source.miss, "a source's miss", 0.0, 0.99);
+    require(source.stagger.size() <= kMostStagger, "a stagger of ", source.stagger.size(),
+            " intervals is more than the limit of ", kMostStagger);
+    for (const double interval : source.stagger) within(interval, "an interval of a stagger", kTiny, kHuge);
+  }
+}
+
+void check(const Drifting& drifting) {
+  within(drifting.period, "period", kTiny, kHuge);
+  within(drifting.spread, "spread", 0.01, 3.0);
+  within(drifting.scale, "scale", 1e-4, 0.3);
+  within(drifting.gain, "gain", -0.5, 1.5);
+  within(drifting.momentum, "momentum", -1.0, 1.0);
+  within(drifting.jump, "jump", -1.0, 1.5);
+  within(drifting.birth * drifting.period, "birth times period", 0.0, 1e9);
+  within(drifting.again, "again", 1e-6, 0.99);
+  within(drifting.price, "price", -1e3, 1e3);
+  for (const auto& [skip, pause, end] : drifting.habits) {
+    within(skip, "skip", 0.0, 1.0);
+    within(pause, "pause", 0.0, 1.0);
+    within(end, "end", 1e-12, 1.0);
+    within(skip + pause + end, "the sum of skip, pause and end", 0.0, 1.0);
+  }
+}
+
+void check(const Feature& feature) {
+  within(feature.origin, "a feature's origin", -1e300, 1e300);
+  within(feature.unit, "a feature's unit", 1e-300, 1e300);
+  within(feature.turn, "a feature's turn", 0.0, 1e30);
+  within(feature.least_noise, "a feature's least_noise", 1e-6, 1e3);
+  within(feature.noise, "a feature's noise", 1e-6, 1e3);
+  within(feature.wander, "a feature's wander", 0.0, 1e200);
+  within(feature.outliers, "a feature's outliers", 1e-6, 1.0);
+  for (const double knot : feature.knots) within(knot, "a feature's knot", -kHuge, kHuge);
+  for (const double edge : feature.edges) within(edge, "a feature's edge", -kHuge, kHuge);
+  for (const double density : feature.log_density) within(density, "a feature's log_density", -30.0, 30.0);
+  for (const double ratio : feature.clutter) within(ratio, "a feature's clutter", 0.0, 1e6);
+  require(!feature.knots.empty() && std::ranges::is_sorted(feature.knots) &&
+              feature.knots.size() == feature.log_density.size(),
+          "a feature needs ascending knots, and a log_density for each");
+  require(feature.edges.size() < 256 && std::ranges::is_sorted(feature.edges) &&
+              feature.clutter.size() == feature.edges.size() + 1,
+          "a feature needs under 256 ascending edges, and one more value of clutter");
+}
+
+}  // namespace
+
+void check(const Events& events, std::size_t features) {
+  const auto times = events.times;
+  require(times.size() <= 1'000'000'000, times.size(), " events are more than the limit of a billion; use a Stream");
+  const auto bad = std::ranges::adjacent_find(times, [](double a, double b) { return !(a <= b); });
+  if (bad != times.end()) {
+    refuse("times[", bad - times.begin() + 1, "] is ", bad[1], ", after ", bad[0],
+           "; give finite times in ascending order");
+  }
+  if (!times.empty()) {
+    require(std::abs(times.front()) <= kHuge && std::abs(times.back()) <= kHuge, "times run from ", times.front(),
+            " to ", times.back(), "; give finite times, in a unit that keeps them below ", kHuge);
+  }
+  require(events.features.size() == times.size() * features, "features holds ", events.features.size(),
+          " values; give ", features, " for each of the ", times.size(), " events");
+  require(std::ranges::none_of(events.features, [](double value) { return std::isinf(value); }),
+          "a feature is infinite; use NaN for a missing value");
+  require(events.log_odds.empty() || events.log_odds.size() == times.size(), "log_odds holds ", events.log_odds.size(),
+          " values; give one for each of the ", times.size(), " events");
+  require(std::ranges::none_of(events.log_odds, [](double value) { return std::isnan(value); }),
+          "log_odds holds NaN; give a number for each event");
+}
+
+void check(const Parameters& parameters) {
+  std::visit([](const auto& model) { check(model); }, parameters.model);
+  within(parameters.clutter.rate, "the rate of clutter", 0.0, 1e200);
+  within(parameters.clutter.noise, "the rate of noise", 0.0, 1e200);
+  within(parameters.clutter.gap, "the gap of clutter", kTiny, kHuge);
+  for (const double burst : parameters.clutter.bursts) within(burst, "a burst of clutter", 0.0, 10.0);
+  within(parameters.step, "step", 0.0, kHuge);
+  if (parameters.echo_jitter != 0.0) within(parameters.echo_jitter, "echo_jitter", kTiny, kHuge);
+  require(parameters.features.size() <= kMostFeatures, parameters.features.size(),
+          " features are more than the limit of ", kMostFeatures);
+  for (const Feature& feature : parameters.features) check(feature);
+}
+
+void check(const Pruning& pruning, const Parameters& parameters, std::size_t events) {
+  constexpr double kMostPaths = 1.5e7;
+  require(pruning.margin > 0.0, "margin is ", pruning.margin, "; give a positive number of nats");
+  require(pruning.cap > 0, "cap is 0; keep at least one path");
+  if (pruning.margin < Pruning::kNoMargin || pruning.cap < Pruning::kNoCap || pruning.timeout == Timeout::kDrop) return;
+  const auto* steady = std::get_if<Steady>(&parameters.model);
+  require(steady != nullptr, "the exact search needs steady sources; use the default search for drifting ones");
+  // After n events there are about K n^(K-1) tuples of last events, or n^K if clutter may take the newest.
+  const auto sources = static_cast<double>(steady->sources.size());
+  const double paths = pruning.merge
+                           ? std::pow(events, sources + (steady->plain ? 0 : 1)) / (steady->plain ? 1.0 : sources + 1)
+                           : std::pow(sources + 1, events);
+  require(paths <= kMostPaths || std::pow(sources + 1, events) <= kMostPaths, "the exact search of ", events,
+          " events and ", sources, " sources would keep about ", paths, " paths, and the limit is ", kMostPaths,
+          "; use the default search, or fewer events");
+}
+
+}  // namespace timesep

@@ -1,0 +1,148 @@
+#include "timing/decoder.hpp"
+
+#include <numeric>
+
+#include "timing/drifting.hpp"
+
+namespace timesep {
+namespace {
+
+template <class Model>
+class DecoderFor final : public Decoder {
+ public:
+  DecoderFor(const Parameters& parameters, const Pruning& pruning, Scene& scene)
+      : scene_(scene),
+        extent_(extent_of(parameters)),
+        model_(parameters, scene, extent_),
+        search_(model_, pruning, outcome),
+        sight_(sight_of(parameters)),
+        sum_(pruning.sum) {}
+
+  void run(std::size_t wanted, double complete, const std::function<void()>& check) override {
+    const auto times = scene_.times();
+    std::size_t checked = search_.work();
+    for (std::size_t event = search_.events(); event < times.size() && std::cmp_less(outcome.decided, wanted);
+         ++event) {
+      if (event + sight_.reach >= times.size() && !(complete - times[event] > sight_.horizon)) return;
+      search_.step();
+      if (search_.undecided() > 0) decide_old(times, event);
+      if (search_.work() - checked > 20'000) {
+        checked = search_.work();
+        check();
+      }
+    }
+  }
+
+  [[nodiscard]] double evidence() const override { return search_.evidence(); }
+
+ private:
+  void decide_old(std::span<const double> times, std::size_t event) {
+    const std::size_t open = search_.undecided();
+    if (event + 1 == times.size() || (sum_ && times[event + 1] - times[event] > extent_.horizon)) {
+      search_.decide(open);
+    } else if (sum_ && (open >= kOpenLags * extent_.lag ||
+                        times[event + 1] - times[event + 1 - open] > kOpenLags * extent_.horizon)) {
+      std::size_t count = open > extent_.lag ? open - extent_.lag : 0;
+      while (times[event + 1] - times[event + 1 - open + count] > extent_.horizon) ++count;
+      search_.decide(count);
+    }
+  }
+
+  Scene& scene_;
+  Extent extent_;
+  Model model_;
+  Search<Model> search_;
+  Extent sight_;
+  bool sum_;
+};
+
+bool alike(const Renewal& a, const Renewal& b) { return std::abs(a.mean() - b.mean()) < a.std() + b.std(); }
+
+}  // namespace
+
+Extent extent_of(const Parameters& parameters) {
+  return std::visit([&](const auto& model) { return extent_of(model, parameters); }, parameters.model);
+}
+
+Extent sight_of(const Parameters& parameters) {
+  const Extent extent = extent_of(parameters);
+  if (parameters.echo_jitter == 0.0) return extent;
+  return {3.0 * extent.horizon, extent.reach + EchoFinder::kReach, extent.lag};
+}
+
+std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruning& pruning, Scene& scene) {
+  if (std::holds_alternative<Drifting>(parameters.model)) {
+    return std::make_unique<DecoderFor<DriftingModel>>(parameters, pruning, scene);
+  }
+  if (parameters.features.empty())
+    return std::make_unique<DecoderFor<SteadyModel<NoLevels>>>(parameters, pruning, scene);
+  return std::make_unique<DecoderFor<SteadyModel<Levels>>>(parameters, pruning, scene);
+}
+
+Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead(2 * extent_of(parameters).lag) {
+  length = pruning.sum ? std::max<std::size_t>(8192, 32 * lead) : std::numeric_limits<std::int32_t>::max();
+}
+
+void Stitcher::use(const Parameters& parameters) {
+  std::vector<Renewal> renewals;
+  if (const auto* steady = std::get_if<Steady>(&parameters.model)) {
+    for (const Source& source : steady->sources) renewals.emplace_back(source, parameters.step, steady->plain);
+  }
+  renewals_ = std::move(renewals);
+  names_.resize(renewals_.size());
+  trains_.assign(renewals_.size(), -1);
+  heard_.assign(renewals_.size(), 0.0);
+  for (Recent& recent : recent_) recent.source = -1;
+}
+
+void Stitcher::begin_piece(std::size_t first) {
+  first_ = first;
+  seam_ = event_;
+  std::iota(names_.begin(), names_.end(), 0);
+}
+
+void Stitcher::add(std::span<const Decision> decisions, std::span<const std::int32_t> origins,
+                   std::span<const double> times, Labelling& labelling) {
+  recent_.resize(std::min(kMemory, event_ + decisions.size()));
+  for (std::size_t k = 0; k < decisions.size(); ++k, ++event_) {
+    const Choice& choice = decisions[k].choice;
+    std::int32_t source = choice.source;
+    std::int64_t train = -1;
+    const bool linked = choice.previous >= 0 && event_ - first_ - choice.previous < kMemory;
+    Recent none;
+    Recent& previous = linked ? recent_[(first_ + choice.previous) % kMemory] : none;
+    if (source >= 0 && renewals_.empty()) {
+      train = previous.train >= 0 ? std::exchange(previous.train, -1) : train_count_++;
+    } else if (source >= 0) {
+      // A new piece cannot tell sources of one rhythm apart, so they keep the names that they had.
+      if (previous.source >= 0 && first_ + choice.previous < seam_ &&
+          alike(renewals_[previous.source], renewals_[source])) {
+        std::swap(*std::ranges::find(names_, previous.source), names_[source]);
+      }
+      source = names_[source];
+      const double now = times[event_ - first_];
+      if (trains_[source] < 0 && previous.source < 0 && previous.train >= 0) {
+        trains_[source] = std::exchange(previous.train, -1);  // The train goes on from before `use`.
+      } else if (trains_[source] < 0 ||
+                 now - heard_[source] > std::max(renewals_[source].timeout(), 7.5 * renewals_[source].mean())) {
+        trains_[source] = train_count_++;
+      }
+      heard_[source] = now;
+      train = trains_[source];
+    }
+    recent_[event_ % kMemory] = {train, source};
+    labelling.sources.push_back(source);
+    labelling.trains.push_back(train);
+    labelling.confidence.push_back(decisions[k].confidence);
+    if (!origins.empty()) labelling.echo_of.push_back(train < 0 && origins[k] >= 0 ? first_ + origins[k] : -1);
+  }
+}
+
+std::vector<std::int32_t> echo_origins(const Scene& scene, const Parameters& parameters, std::size_t first,
+                                       std::size_t count) {
+  std::vector<std::int32_t> origins(parameters.echo_jitter > 0.0 ? count : 0);
+  for (std::size_t k = 0; k < origins.size(); ++k) origins[k] = scene.echo(static_cast<std::int32_t>(first + k)).origin;
+  return origins;
+}
+
+}  // namespace timesep

@@ -1,0 +1,133 @@
+#include "timing/drifting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace timesep {
+namespace {
+
+// Trains that are under way when the events begin all seem to be born within about an interval.
+constexpr double kOpening = 2.0;      // Periods.
+constexpr double kOpeningRate = 0.5;  // Births a period.
+constexpr float kLoneEnd = -30.0F;    // A train of one event is clutter by another name.
+
+}  // namespace
+
+DriftingModel::DriftingModel(const Parameters& parameters, Scene& scene, const Extent& extent)
+    : parameters_(parameters),
+      drifting_(std::get<Drifting>(parameters.model)),
+      scene_(scene),
+      filter_(drifting_, parameters.step),
+      features_(parameters, scene),
+      horizon_(extent.horizon) {}
+
+double DriftingModel::clutter(std::int32_t event) {
+  const double now = scene_.time(event);
+  while (in_sight_ < scene_.size() && in_sight_ <= event + kReach && scene_.time(in_sight_) - now <= horizon_) {
+    scene_.prepare(in_sight_ + 1);
+    const double rate = std::clamp(scene_.clutter_rate(parameters_, in_sight_++) * drifting_.period, 1e-30, 1e30);
+    clutter_.push_back(fast_log(static_cast<float>(rate)));
+    prices_.resize(in_sight_ + 8);  // Vectors may read past the last event.
+    prices_[in_sight_ - 1] =
+        fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + KNOB(PRICE, 0.0F)));
+  }
+  const double* times = scene_.times().data() + event + 1;
+  const double inverse = 1.0 / drifting_.period;
+  const int count = in_sight_ - event - 1;
+  for (int k = 0; k < count; ++k) gaps_[k] = static_cast<float>((times[k] - now) * inverse);
+  return clutter_[event];
+}
+
+double DriftingModel::birth(std::int32_t event) const {
+  if (drifting_.birth == 0.0) return kImpossible;
+  const bool opening = scene_.time(event) - scene_.time(0) < kOpening * drifting_.period;
+  return fast_log(static_cast<float>(drifting_.birth * drifting_.period + (opening ? kOpeningRate : 0.0)));
+}
+
+TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track& track) {
+  const PulseFilter filter = model.filter_;
+  const Pulse pulse = track.pulse;
+  const std::int32_t first = track.last + 1;
+  const float* gaps = model.gaps_.data();
+  const float* prices = model.prices_.data() + first;
+  const int count = std::upper_bound(gaps, gaps + (model.in_sight_ - first), filter.longest(pulse)) - gaps;
+  const int padded = (count + 7) & ~7;
+  const float inverse = fast_exp(-pulse.next);
+
+  std::array<float, kReach + 8> scores;
+  if (!filter.rhythmic()) {
+#pragma omp simd
+    for (int k = 0; k < padded; ++k) scores[k] = fast_log(PulseFilter::loose_density(inverse, gaps[k]));
+  } else if (pulse.intervals == 0) {
+#pragma omp simd
+    for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.first_density(gaps[k]));
+  } else {
+#pragma omp simd
+    for (int k = 0; k < padded; ++k) {
+      const auto reading = filter.read(pulse, inverse, gaps[k]);
+      scores[k] = fast_log(reading.beat + reading.pause);
+    }
+  }
+  model.features_.add_scores(track.levels, model.scene_.times().data(), model.scene_.time(track.last), first, count,
+                             scores.data());
+
+  // Keep the options that are not far worse than ending, and of those the best.
+  const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse));
+  std::array<float, kReach + 8> worth;
+#pragma omp simd
+  for (int k = 0; k < padded; ++k) worth[k] = scores[k] - prices[k];
+  float least = pulse.intervals == 0 ? KNOB(FIRSTL, -12.0F) : end - KNOB(OPT, 5.0F);
+  for (;; least += 0.5F) {
+    int options = 0;
+#pragma omp simd reduction(+ : options)
+    for (int k = 0; k < padded; ++k) options += k < count && worth[k] > least ? 1 : 0;
+    if (options <= kOptions) break;
+  }
+  std::array<float, 16> values = {};
+  int options = 0;
+  for (int k = 0; k < count; ++k) {
+    track.events[options] = first + k;
+    values[options] = worth[k];
+    options += worth[k] > least ? 1 : 0;
+  }
+  for (int k = 0; k < options; ++k) track.scores[k] = scores[track.events[k] - first];
+  track.events[options] = -1;
+  track.options = options;
+  track.cursor = 0;
+  values[options] = end;
+#pragma omp simd
+  for (int k = 0; k < 16; ++k) values[k] = fast_exp(std::min(values[k], 60.0F));
+  for (int k = options; k-- > 0;) values[k] += values[k + 1];
+#pragma omp simd
+  for (int k = 0; k < 16; ++k) values[k] = fast_log(values[k]);
+  std::copy_n(values.begin(), track.waits.size(), track.waits.begin());
+}
+
+DriftingModel::Track DriftingModel::born(std::int32_t event) const {
+  Track track{};
+  track.last = event;
+  features_.update(track.levels, 0.0, event);
+  vectorised<look_ahead>(*this, track);
+  return track;
+}
+
+void DriftingModel::take(Track& track, std::int32_t event) const {
+  const double gap = scene_.time(event) - scene_.time(track.last);
+  filter_.update(track.pulse, static_cast<float>(gap / drifting_.period));
+  features_.update(track.levels, gap, event);
+  track.before = track.last;
+  track.last = event;
+  vectorised<look_ahead>(*this, track);
+}
+
+Extent extent_of(const Drifting& drifting, const Parameters& /*parameters*/) {
+  return {drifting.period * std::max(12.0, 3.0 * std::exp(2.0 * drifting.spread)), DriftingModel::kReach, 96};
+}
+
+double constant_score(const Drifting& drifting, const Scene& scene) {
+  if (scene.size() == 0) return 0.0;
+  const double births = drifting.birth * (scene.time(scene.size() - 1) - scene.time(0)) + kOpening * kOpeningRate;
+  return -scene.size() * std::log(drifting.period) - (drifting.birth > 0.0 ? births : 0.0);
+}
+
+}  // namespace timesep

@@ -1,0 +1,86 @@
+#pragma once
+#include <array>
+#include <vector>
+
+#include "timing/pulse.hpp"
+#include "timing/scene.hpp"
+#include "timing/search.hpp"
+#include "timing/steady.hpp"
+
+namespace timesep {
+
+/// Drifting trains as a model of the search.
+///
+/// A track scores all the events that could follow it as soon as it is made, and keeps the best few. Its look-ahead
+/// is the sum over those still to come, each less the price that an event fetches elsewhere, and over ending. So a
+/// track whose next click is missing falls back at once, and births need no test of their own.
+class DriftingModel {
+ public:
+  static constexpr int kReach = 256;
+  static constexpr int kOptions = 12;
+  static constexpr double kBestWait = 1.0;
+
+  struct Track {
+    std::int32_t last = -1;
+    std::int32_t before = -1;
+    std::int32_t cursor = 0;  ///< The first of `options` that is still to come.
+    std::int32_t options = 0;
+    std::array<std::int32_t, kOptions + 1> events;
+    std::array<float, kOptions> scores;
+    std::array<float, kOptions + 1> waits;  ///< The look-ahead at each cursor.
+    Pulse pulse;
+    Levels levels;
+  };
+
+  DriftingModel(const Parameters& parameters, Scene& scene, const Extent& extent);
+
+  [[nodiscard]] static std::size_t initial_tracks() { return 0; }
+  [[nodiscard]] static std::size_t most_tracks() { return kMostSources; }
+  [[nodiscard]] static Track initial(std::size_t /*k*/, std::int32_t /*event*/) { return {}; }
+
+  double clutter(std::int32_t event);
+  [[nodiscard]] double birth(std::int32_t event) const;
+  [[nodiscard]] Track born(std::int32_t event) const;
+
+  [[nodiscard]] static Prospect prospect(Track& track, std::int32_t event) {
+    Prospect prospect;
+    if (track.events[track.cursor] == event) prospect.take = track.scores[track.cursor++];
+    prospect.wait = track.waits[track.cursor];
+    prospect.over = track.cursor == track.options;
+    return prospect;
+  }
+
+  [[nodiscard]] static Choice choice(const Track& track, std::int32_t /*event*/) { return {track.last, 0}; }
+  void take(Track& track, std::int32_t event) const;
+  [[nodiscard]] static double wait(const Track& track, std::int32_t /*event*/) { return track.waits[0]; }
+
+  /// The last two events. That is approximate, since the filters remember more.
+  [[nodiscard]] std::uint64_t key(const Track& track) const {
+    return scramble((static_cast<std::uint64_t>(track.last) << 32U) + (filter_.rhythmic() ? track.before + 1 : 0));
+  }
+
+ private:
+  TIMESEP_INLINE static void look_ahead(const DriftingModel& model, Track& track);
+
+  const Parameters& parameters_;
+  const Drifting& drifting_;
+  Scene& scene_;
+  PulseFilter filter_;
+  FeatureModel features_;
+  double horizon_;
+  std::int32_t in_sight_ = 0;   ///< One past the last event within reach and horizon.
+  std::vector<float> clutter_;  ///< For each event in sight.
+  std::vector<float> prices_;
+  std::array<float, kReach + 8> gaps_ = {};  ///< From the present event to those in sight.
+};
+
+[[nodiscard]] Extent extent_of(const Drifting& drifting, const Parameters& parameters);
+
+/// The score that `DriftingModel` leaves out, being the same on every path.
+[[nodiscard]] double constant_score(const Drifting& drifting, const Scene& scene);
+
+/// The M-step: refits `drifting` to the trains of `decisions`.
+void maximise(Drifting& drifting, const Parameters& parameters, const Scene& scene,
+              std::span<const Decision> decisions);
+
+}  // namespace timesep

@@ -1,0 +1,140 @@
+#include "timing/steady.hpp"
+
+#include <numbers>
+#include <numeric>
+
+namespace timesep {
+namespace {
+
+constexpr double kWidest = 0.3;  // Deviation over mean, past which intervals are no rhythm.
+constexpr double kMostMissed = 0.7;
+
+struct Tally {
+  double links = 0.0;
+  double intervals = 0.0;
+  double error = 0.0;
+  double squares = 0.0;
+  std::array<double, kMostStagger> phase_links = {};
+  std::array<double, kMostStagger> phase_error = {};
+};
+
+// Sources with few events borrow a jitter from the others, as far as the jitters are alike (empirical Bayes).
+void pool_jitters(std::vector<Source>& sources, const std::vector<Tally>& tallies) {
+  double count = 0.0;
+  double sum = 0.0;
+  double squares = 0.0;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    const double weight = tallies[k].links / (tallies[k].links + 10.0);
+    count += weight;
+    sum += weight * std::log(sources[k].std);
+    squares += weight * std::pow(std::log(sources[k].std), 2);
+  }
+  if (sources.size() < 2 || count < 0.5) return;
+  const double centre = sum / count;
+  const double precision = 1.0 / std::max(squares / count - centre * centre, 0.02);
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    if (sources[k].known_rhythm) continue;
+    const double own = 2.0 * std::max(tallies[k].links - 1.0, 0.0);
+    sources[k].std = std::exp((own * std::log(sources[k].std) + precision * centre) / (own + precision));
+  }
+}
+
+}  // namespace
+
+Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain) {
+  const std::vector<double> cycle = source.stagger.empty() || plain ? std::vector{source.mean} : source.stagger;
+  offsets_.push_back(0.0);
+  for (std::size_t k = 0; k + 1 < 2 * cycle.size(); ++k) offsets_.push_back(offsets_.back() + cycle[k % cycle.size()]);
+  longest_phase_ = static_cast<int>(std::ranges::max_element(cycle) - cycle.begin());
+  mean_ = offsets_[cycle.size()] / static_cast<double>(cycle.size());
+  inverse_ = 1.0 / mean_;
+  std_ = std::max({source.std, least_jitter(step), 1e-12 * mean_});
+  precision_ = 1.0 / (std_ * std_);
+  const double miss = plain ? 0.0 : source.miss;
+  miss_ = static_cast<float>(miss);
+  log_miss_ = std::log(std::max(miss, 1e-30));
+  peak_ = std::log((1.0 - miss) / (std_ * std::sqrt(2.0 * std::numbers::pi)));
+  rate_ = (1.0 - miss) / mean_;
+  log_rate_ = std::log(rate_);
+  log_silence_ = std::log(kSilence);
+  silence_ = std::log(kSilence / (kSilenceLength * mean_));
+  earliest_ = plain ? 0.0 : std::max(std::ranges::min(cycle) - 8.0 * std_, 1e-9 * mean_);
+  const double intervals = std::ceil(std::log(3e-7) / log_miss_);  // As unlikely as five deviations.
+  timeout_ = intervals * cycle[longest_phase_] + 5.0 * std_ * std::sqrt(intervals);
+}
+
+Renewal::Nearest Renewal::nearest_staggered(double gap, int phase) const {
+  const double frame = offsets_[phases()];
+  const double cycles = std::min(std::floor(gap / frame), 1e13);
+  const double rest = gap - cycles * frame + offsets_[phase];
+  int best = phase + (cycles == 0.0 ? 1 : 0);
+  while (best < phase + phases() && rest - offsets_[best] > offsets_[best + 1] - rest) ++best;
+  return {cycles * phases() + (best - phase), rest - offsets_[best]};
+}
+
+Renewal::Reading Renewal::read_any(double gap) const {
+  Reading best = read_from(gap, 0);
+  for (int phase = 1; phase < phases(); ++phase) {
+    const Reading reading = read_from(gap, phase);
+    if (reading.score > best.score) best = reading;
+  }
+  best.score -= std::log(phases());
+  return best;
+}
+
+Extent extent_of(const Steady& steady, const Parameters& parameters) {
+  double longest = 0.0;
+  double rate = parameters.clutter.rate + parameters.clutter.noise;
+  for (const Source& source : steady.sources) {
+    const Renewal renewal(source, parameters.step, steady.plain);
+    longest = std::max(longest, renewal.mean());
+    rate += 1.0 / renewal.mean();
+  }
+  if (steady.sources.empty()) longest = parameters.clutter.gap;
+  return {12.0 * longest, 1, static_cast<std::size_t>(std::clamp(8.0 * longest * rate, 64.0, 4096.0))};
+}
+
+void maximise(Steady& steady, double step, const Scene& scene, std::span<const Expectation> expectations) {
+  std::vector<Renewal> renewals;
+  renewals.reserve(steady.sources.size());
+  for (const Source& source : steady.sources) renewals.emplace_back(source, step, steady.plain);
+  std::vector<Tally> tallies(renewals.size());
+  for (const auto& [event, choice, probability] : expectations) {
+    if (choice.previous < 0) continue;
+    const auto reading = renewals[choice.source].read(scene.time(event) - scene.time(choice.previous), choice.detail);
+    if (reading.intervals == 0.0) continue;
+    Tally& tally = tallies[choice.source];
+    tally.links += probability;
+    tally.intervals += probability * reading.intervals;
+    tally.error += probability * reading.error;
+    tally.squares += probability * reading.error * reading.error / reading.intervals;
+    if (reading.intervals > 1.0) continue;
+    tally.phase_links[reading.phase] += probability;
+    tally.phase_error[reading.phase] += probability * reading.error;
+  }
+
+  for (std::size_t k = 0; k < tallies.size(); ++k) {
+    Source& source = steady.sources[k];
+    const Tally& tally = tallies[k];
+    if (!source.known_miss) {
+      source.miss = std::min((tally.intervals - tally.links + 0.05) / (tally.intervals + 5.0), kMostMissed);
+    }
+    if (source.known_rhythm || tally.links < 1.5) continue;
+    const double shift = tally.error / tally.intervals;
+    const double squares = std::max(tally.squares - shift * tally.error, 0.0);
+    source.std = std::sqrt(squares / (steady.plain ? tally.links : tally.links - 1.0));
+    source.mean = renewals[k].mean() + shift;
+    for (std::size_t phase = 0; phase < source.stagger.size(); ++phase) {
+      source.stagger[phase] += tally.phase_error[phase] / (tally.phase_links[phase] + 0.1);
+    }
+    source.mean = std::max(source.mean, 1e-3 * renewals[k].mean());
+    source.std = std::max({source.std, least_jitter(step), 1e-9 * source.mean});
+  }
+  if (steady.plain) return;
+  pool_jitters(steady.sources, tallies);
+  for (Source& source : steady.sources) {
+    if (!source.known_rhythm) source.std = std::min(source.std, kWidest * source.mean);
+  }
+}
+
+}  // namespace timesep

@@ -1,0 +1,217 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "timing/scene.hpp"
+#include "timing/search.hpp"
+
+namespace timesep {
+
+/// The distribution of a steady source's gaps. With n the likeliest number of intervals in a gap d,
+///
+///     f(d) = max((1 - q) q^(n-1) Normal(d; n mean, n std^2),  kSilence L / (L + d)^2),   L = kSilenceLength mean.
+///
+/// The second term lets a source fall silent and come back.
+class Renewal {
+ public:
+  static constexpr double kSilence = 1e-4;
+  static constexpr double kSilenceLength = 30.0;
+  static constexpr int kAnyPhase = -1;  ///< A staggered source has not yet shown where in its cycle it is.
+
+  /// A gap read as whole intervals.
+  struct Reading {
+    double score;
+    double intervals;  ///< 0 for a silence.
+    double error;
+    int phase;  ///< Of the first of the intervals.
+  };
+
+  Renewal(const Source& source, double step, bool plain);
+
+  [[nodiscard]] int phases() const { return static_cast<int>(offsets_.size() / 2); }
+  [[nodiscard]] double mean() const { return mean_; }
+  [[nodiscard]] double std() const { return std_; }
+  /// Below this gap an event is out of the question, and the source surely still waits.
+  [[nodiscard]] double earliest() const { return earliest_; }
+  /// Above this gap the source has timed out.
+  [[nodiscard]] double timeout() const { return timeout_; }
+
+  [[nodiscard]] Reading read(double gap, int phase) const {
+    if (plain_) return {peak_ - 0.5 * (gap - mean_) * (gap - mean_) * precision_, 1.0, gap - mean_, 0};
+    Reading best = phase == kAnyPhase ? read_any(gap) : read_from(gap, phase);
+    if (best.score < silence_ && gap > 1.5 * mean_) {
+      const double score = silence_ + 2.0 * fade(gap);
+      if (score > best.score) best = {score, 0.0, 0.0, kAnyPhase};
+    }
+    return best;
+  }
+
+  /// Log probability that a gap is longer than `gap`.
+  [[nodiscard]] double survival(double gap, int phase) const {
+    if (gap < earliest_ || plain_) return 0.0;
+    const auto [intervals, error] = nearest(gap, phase == kAnyPhase ? longest_phase_ : phase);
+    double survival = (intervals - 1.0) * log_miss_;
+    const double z2 = error * error * precision_;
+    if (z2 < 36.0 * intervals) {
+      // The normal tail, to within 1.4e-4, as a logistic function of a cubic.
+      const auto z = static_cast<float>(std::copysign(std::sqrt(z2 / intervals), error));
+      survival += fast_log(miss_ + (1.0F - miss_) / (1.0F + fast_exp(z * (1.5976F + 0.070566F * z * z))));
+    } else if (error > 0.0) {
+      survival += log_miss_;
+    }
+    return survival > log_silence_ ? survival : std::max(survival, log_silence_ + fade(gap));
+  }
+
+  /// Log density of the source's first event, `gap` after the window opens.
+  [[nodiscard]] double first(double gap) const { return plain_ ? 0.0 : survival(gap, kAnyPhase) + log_rate_; }
+  /// Roughly, the log probability that its first event is still to come.
+  [[nodiscard]] double unheard(double gap) const {
+    if (plain_) return 0.0;
+    return survival(gap, kAnyPhase) + fast_log(static_cast<float>(std::max(1.0 - gap * rate_, 0.1)));
+  }
+
+ private:
+  struct Nearest {
+    double intervals;
+    double error;
+  };
+
+  [[nodiscard]] Nearest nearest(double gap, int phase) const {
+    if (offsets_.size() > 2) return nearest_staggered(gap, phase);
+    const auto intervals = static_cast<double>(static_cast<std::int64_t>(std::clamp(gap * inverse_ + 0.5, 1.0, 1e15)));
+    return {intervals, gap - intervals * mean_};
+  }
+
+  [[nodiscard]] Reading read_from(double gap, int phase) const {
+    const auto [intervals, error] = nearest(gap, phase);
+    const double misfit = 0.5 * error * error * precision_;
+    if (intervals == 1.0) return {peak_ - misfit, 1.0, error, phase};
+    return {peak_ + (intervals - 1.0) * log_miss_ - misfit / intervals - 0.5 * fast_log(static_cast<float>(intervals)),
+            intervals, error, phase};
+  }
+
+  [[nodiscard]] double fade(double gap) const {
+    return -fast_log(static_cast<float>(std::min(1.0 + gap * inverse_ / kSilenceLength, 1e30)));
+  }
+
+  [[nodiscard]] Nearest nearest_staggered(double gap, int phase) const;
+  [[nodiscard]] Reading read_any(double gap) const;
+
+  std::vector<double> offsets_;  ///< Times of the events of two cycles.
+  double mean_, inverse_, std_, precision_, peak_, log_miss_, rate_, log_rate_, silence_, log_silence_, earliest_,
+      timeout_;
+  float miss_;
+  int longest_phase_;
+  bool plain_;
+};
+
+/// The least deviation of an interval between two times that were rounded to `step`.
+inline double least_jitter(double step) { return 0.41 * step; }
+
+/// How far a model looks and remembers, which bounds the memory of a search and the delay of a stream.
+struct Extent {
+  double horizon;     ///< No event this much later bears on a score, save through echoes.
+  std::size_t reach;  ///< Nor does any this many events later.
+  std::size_t lag;    ///< Events after which a label is unlikely to change.
+};
+
+/// Steady sources as a model of the search. Its look-ahead is each source's survival up to the next event.
+template <class State>
+class SteadyModel {
+ public:
+  struct Track {
+    double time = 0.0;
+    std::int32_t last = -1;
+    std::int16_t source = 0;
+    std::int16_t phase = 0;
+    [[no_unique_address]] State levels = {};
+  };
+  static constexpr double kBestWait = 0.0;
+  static constexpr bool kFeatures = std::is_same_v<State, Levels>;
+
+  SteadyModel(const Parameters& parameters, Scene& scene, const Extent& extent)
+      : parameters_(parameters), scene_(scene), features_(parameters, scene), horizon_(extent.horizon) {
+    const auto& steady = std::get<Steady>(parameters.model);
+    for (const Source& source : steady.sources) renewals_.emplace_back(source, parameters.step, steady.plain);
+    plain_ = steady.plain;
+    clutter_ = plain_ ? kImpossible : std::log(std::max(parameters.clutter.rate, 1e-30 / horizon_));
+  }
+
+  [[nodiscard]] std::size_t initial_tracks() const { return renewals_.size(); }
+  [[nodiscard]] std::size_t most_tracks() const { return 0; }
+  [[nodiscard]] Track initial(std::size_t k, std::int32_t event) const {
+    return {scene_.time(event), -1, static_cast<std::int16_t>(k), 0};
+  }
+
+  double clutter(std::int32_t event) {
+    now_ = scene_.time(event);
+    // The end of the events and a silence are alike, since a stream cannot tell them apart.
+    next_ = event + 1 < scene_.size() && scene_.time(event + 1) - now_ <= horizon_ ? scene_.time(event + 1) : now_;
+    if (scene_.bare()) return clutter_;
+    scene_.prepare(event + 1);
+    return plain_ ? clutter_ : std::log(std::max(scene_.clutter_rate(parameters_, event), 1e-30 / horizon_));
+  }
+  [[nodiscard]] double birth(std::int32_t /*event*/) const { return kImpossible; }
+  [[nodiscard]] Track born(std::int32_t /*event*/) const { return {}; }
+
+  [[nodiscard]] Prospect prospect(const Track& track, std::int32_t event) const {
+    const Renewal& renewal = renewals_[track.source];
+    const double gap = now_ - track.time;
+    Prospect prospect{.overdue = gap > renewal.timeout()};
+    if (track.last < 0) {
+      prospect.take = renewal.first(gap);
+      prospect.wait = renewal.unheard(next_ - track.time);
+      return prospect;
+    }
+    prospect.wait = renewal.survival(next_ - track.time, track.phase);
+    if (gap < renewal.earliest()) return prospect;
+    prospect.take = renewal.read(gap, track.phase).score;
+    if constexpr (kFeatures) prospect.take += features_.score(track.levels, gap, event);
+    return prospect;
+  }
+
+  [[nodiscard]] Choice choice(const Track& track, std::int32_t /*event*/) const {
+    return {track.last, track.source, track.phase};
+  }
+
+  void take(Track& track, std::int32_t event) const {
+    const Renewal& renewal = renewals_[track.source];
+    if (renewal.phases() > 1) {
+      const auto reading = renewal.read(now_ - track.time, track.phase);
+      const bool lost = track.last < 0 || reading.intervals == 0.0;
+      track.phase = lost ? Renewal::kAnyPhase : (reading.phase + std::llround(reading.intervals)) % renewal.phases();
+    }
+    if constexpr (kFeatures) features_.update(track.levels, now_ - track.time, event);
+    track.time = now_;
+    track.last = event;
+  }
+
+  [[nodiscard]] double wait(const Track& track, std::int32_t /*event*/) const {
+    return renewals_[track.source].survival(next_ - now_, track.phase);
+  }
+
+  [[nodiscard]] std::uint64_t key(const Track& track) const {
+    return scramble((static_cast<std::uint64_t>(track.last + 1) << 16U) + track.source * 64 + track.phase + 1);
+  }
+
+ private:
+  const Parameters& parameters_;
+  Scene& scene_;
+  FeatureModel features_;
+  std::vector<Renewal> renewals_;
+  double horizon_;
+  double clutter_;
+  double now_ = 0.0;
+  double next_ = 0.0;
+  bool plain_;
+};
+
+struct NoLevels {};
+
+[[nodiscard]] Extent extent_of(const Steady& steady, const Parameters& parameters);
+
+/// The M-step: moves `steady` towards the values that make `expectations` likeliest.
+void maximise(Steady& steady, double step, const Scene& scene, std::span<const Expectation> expectations);
+
+}  // namespace timesep

@@ -1,0 +1,120 @@
+#include "timesep/stream.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "timing/checks.hpp"
+#include "timing/decoder.hpp"
+
+namespace timesep {
+
+struct Stream::State {
+  Parameters parameters;
+  Pruning pruning;
+  std::vector<double> times, features, log_odds;
+  std::size_t held_from = 0;  ///< The event at the start of those vectors.
+  std::size_t first = 0;      ///< The first event of the present piece, lead included, and one past its last.
+  std::size_t end = 0;
+  std::size_t final = 0;  ///< Events that have been labelled.
+  double complete = -std::numeric_limits<double>::infinity();
+  std::optional<Scene> scene;
+  std::unique_ptr<Decoder> decoder;
+  Stitcher stitcher;
+  Labelling ready;
+
+  void use(const Parameters& next) {
+    check(next);
+    check(pruning, next, std::numeric_limits<std::int32_t>::max());
+    decoder.reset();
+    parameters = next;
+    stitcher.use(parameters);
+    begin_piece();
+  }
+
+  void begin_piece() {
+    const Pieces pieces(parameters, pruning);
+    first = final - pieces.lead_before(final - held_from);
+    end = final + pieces.length;
+    if (const std::size_t old = first - held_from; old > times.size() / 2) {
+      times.erase(times.begin(), times.begin() + old);
+      features.erase(features.begin(), features.begin() + old * parameters.features.size());
+      if (!log_odds.empty()) log_odds.erase(log_odds.begin(), log_odds.begin() + old);
+      held_from = first;
+    }
+    decoder.reset();
+    scene.emplace(parameters, extent_of(parameters).horizon);
+    decoder = Decoder::make(parameters, pruning, *scene);
+    stitcher.begin_piece(first);
+  }
+
+  Labelling advance(const Control& control) {
+    const std::size_t before = final;
+    const auto poll = [&] {
+      if (control.poll)
+        control.poll(static_cast<double>(final - before) / static_cast<double>(held_from + times.size() - before + 1));
+    };
+    while (true) {
+      scene->view(slice({times, features, log_odds}, parameters.features.size(), first - held_from,
+                        held_from + times.size() - first));
+      decoder->run(end - first, complete, poll);
+      const std::size_t decided = std::min(end, first + decoder->outcome.decided);
+      if (decided > final) {
+        stitcher.add(std::span(decoder->outcome.decisions).subspan(final - first, decided - final),
+                     echo_origins(*scene, parameters, final - first, decided - final), scene->times(), ready);
+        final = decided;
+      }
+      if (final < end) return std::exchange(ready, {});
+      begin_piece();
+      poll();
+    }
+  }
+};
+
+Stream::Stream(const Parameters& parameters, const Pruning& pruning) : state_(std::make_unique<State>()) {
+  require(pruning.sum,
+          "a stream decides as it goes, so it cannot find the likeliest whole path; use the default search");
+  state_->pruning = pruning;
+  state_->use(parameters);
+}
+
+Stream::Stream(Stream&&) noexcept = default;
+Stream& Stream::operator=(Stream&&) noexcept = default;
+Stream::~Stream() = default;
+
+Labelling Stream::push(const Events& events, double now, const Control& control) {
+  State& state = *state_;
+  require(state.complete < std::numeric_limits<double>::infinity(), "the stream is closed; start another");
+  require(now < std::numeric_limits<double>::infinity(), "now is ", now, "; give a finite time, or close the stream");
+  check(events, state.parameters.features.size());
+  if (!events.times.empty()) {
+    require(events.times.front() >= state.complete, "an event at ", events.times.front(),
+            " is late: the stream has reached ", state.complete, "; push events in time order");
+    require(state.times.empty() || state.log_odds.empty() == events.log_odds.empty(),
+            "give log_odds with every push, or with none");
+    state.times.insert(state.times.end(), events.times.begin(), events.times.end());
+    state.features.insert(state.features.end(), events.features.begin(), events.features.end());
+    state.log_odds.insert(state.log_odds.end(), events.log_odds.begin(), events.log_odds.end());
+    state.complete = events.times.back();
+  }
+  state.complete = std::max(state.complete, now);
+  return state.advance(control);
+}
+
+Labelling Stream::close(const Control& control) {
+  state_->complete = std::numeric_limits<double>::infinity();
+  return state_->advance(control);
+}
+
+void Stream::retune(const Parameters& parameters) {
+  require(parameters.features.size() == state_->parameters.features.size(), "the stream has ",
+          state_->parameters.features.size(), " features, and the new parameters have ", parameters.features.size());
+  state_->use(parameters);
+}
+
+Stream::Delay Stream::delay() const {
+  const Extent extent = extent_of(state_->parameters);
+  const Extent sight = sight_of(state_->parameters);
+  return {sight.reach + kOpenLags * extent.lag, sight.horizon + kOpenLags * extent.horizon};
+}
+
+}  // namespace timesep
