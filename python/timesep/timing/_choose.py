@@ -1,0 +1,185 @@
+"""Choosing between steady sources, drifting trains and no rhythm at all, for a sample of a few thousand events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from timesep import _core
+from timesep.timing import _features
+from timesep.timing._mdl import Candidate, K, judge, no_rhythm, shortest
+from timesep.timing._sample import Sample
+from timesep.timing._steady import SteadyFit
+
+_FEWEST_EVENTS = 4
+_MARGIN = K("MARGIN", 2.0)  # Nats by which sources must beat no rhythm.
+_FITTING = _core.Pruning(margin=K("FM", 8.0), cap=int(K("FC", 32)))
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What the caller has said about the sources."""
+
+    model: str = "auto"
+    n_sources: int | None = None
+    known: Sequence[_core.SteadySource] = ()
+    turns: Sequence[float] = ()
+    """For each feature, a full turn, or 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The parameters chosen for a sample."""
+
+    parameters: _core.Parameters
+    unassigned: float = 1.0
+    """The share of the sample that they leave without a source."""
+    lengths: dict[int, float] = field(default_factory=dict)
+    """The shortest description found with each number of steady sources."""
+
+    @property
+    def model(self) -> str:
+        return model_name(self.parameters)
+
+
+def model_name(parameters: _core.Parameters) -> str:
+    model = parameters.model
+    return "drifting" if isinstance(model, _core.Drifting) else "steady" if model.sources else "none"
+
+
+def with_features(sample: Sample, turns: Sequence[float]) -> Sample:
+    """`sample`, with starting values for its features."""
+    columns = zip(sample.features.T, turns, strict=True)
+    return replace(sample, described=tuple(_features.describe(values, turn, sample.gap) for values, turn in columns))
+
+
+def choose(sample: Sample, request: Request) -> Choice:
+    """The parameters that describe `sample` most briefly, among those that `request` allows."""
+    sample = with_features(sample, request.turns)
+    if request.known:
+        return _fit_known(sample, request.known)
+    if request.n_sources == 0 or len(sample) < _FEWEST_EVENTS or not sample.span:
+        return _too_few(sample, request.n_sources or 0)
+
+    null = no_rhythm(sample)
+    steady = SteadyFit(sample, request.n_sources)
+    if request.model != "drifting" and _starts_steadily(steady):
+        steady.grow()
+        steady.polish()
+        if steady.is_clear() and not any(source.stagger for source in steady.best.sources):
+            return _conclude(sample, request, null, steady, [])
+
+    jitter, echoes = _find_echoes(sample)
+    if jitter:
+        sample = sample[~echoes]
+        null, steady = no_rhythm(sample), SteadyFit(sample, request.n_sources)
+    others = [] if request.model == "steady" else _fit_drifting(sample, null)
+    if request.model != "drifting" and _is_promising(steady, null, others):
+        steady.grow()
+        steady.polish()
+        if not steady.is_clear() and _deserves_exploring(steady, null, others):
+            steady.explore()
+    choice = _conclude(sample, request, null, steady, others)
+    return replace(choice, parameters=choice.parameters.replace(echo_jitter=jitter))
+
+
+def _conclude(sample: Sample, request: Request, null: Candidate, steady: SteadyFit, others: list[Candidate]) -> Choice:
+    wanted = request.n_sources
+    if wanted:
+        others = [other for other in others if other.fit.labelling.trains.max() + 1 >= wanted]
+        if not others and wanted not in steady.by_count:
+            steady.explore()
+        candidates = [*others, *([steady.best] if wanted in steady.by_count else [])]
+    else:
+        found = [steady.best] if steady.best.sources else []
+        candidates = [Candidate(null.fit, null.length - _MARGIN), *others, *found]
+    best = shortest(*candidates)
+    lengths = {count: candidate.length for count, candidate in sorted(steady.by_count.items())}
+    return Choice(best.parameters, float(best.unassigned.mean()), {**lengths, 0: null.length})
+
+
+def _too_few(sample: Sample, n_sources: int) -> Choice:
+    sources = [_core.SteadySource(mean=sample.gap * n_sources, std=0.3 * sample.gap * n_sources)] * n_sources
+    clutter = _core.Clutter(rate=(1e-9 if sources else 1.0) / sample.gap, gap=sample.gap)
+    return Choice(sample.parameters(_core.Steady(sources=sources), clutter))
+
+
+def _fit_known(sample: Sample, sources: Sequence[_core.SteadySource]) -> Choice:
+    """Fit what is not known: misses, clutter, features and echoes."""
+    gap = 1 / sum(1 / source.mean for source in sources)
+    start = sample.parameters(_core.Steady(sources=sources), _core.Clutter(rate=0.01 / gap, gap=gap))
+    if sample.span < 3 * gap:
+        return Choice(start)
+    (fit,) = sample.fit([start], iterations=20, tolerance=0.3)
+    unassigned = float(np.mean(fit.labelling.sources < 0))
+    jitter = _find_echoes(sample)[0] if unassigned > 0.1 else 0.0
+    return Choice(fit.parameters.replace(echo_jitter=jitter), unassigned)
+
+
+def _starts_steadily(steady: SteadyFit) -> bool:
+    """Whether the first source found is so plainly steady that the rest are worth finding before anything else."""
+    first = steady.grow(most=1)
+    if not first.sources or first.sources[0].miss > 0.03:
+        return False
+    times = steady.sample.times[~first.unassigned]
+    return bool(len(times) > 0.9 * steady.sample.span / first.sources[0].mean)
+
+
+def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
+    """Whether steady sources might beat `others`, judged by the share of the gain that the first source makes."""
+    if not others or len(steady.sample) < 300 or shortest(*others).length > null.length - 0.5 * len(steady.sample):
+        return True
+    rival = shortest(*others)
+    first = steady.grow(most=1)
+    share = 1 - first.unassigned.mean()
+    return bool(steady.by_count[0].length - first.length > K("PROM", 0.3) * share * (null.length - rival.length))
+
+
+def _deserves_exploring(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
+    rival = shortest(null, *others)
+    if not others and steady.wanted:
+        return True
+    slack = K("SLACK", 15.0) + 0.1 * (null.length - rival.length)
+    return steady.best.length < rival.length + slack and (bool(steady.best.sources) or len(steady.sample) < 300)
+
+
+def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
+    """The jitter of the echoes' lags, and which events are echoes; 0 if too few are."""
+    head = sample.times[:600]
+    best = (0.0, 0)
+    for jitter in sample.gap * np.array([5e-3, 1e-3, 2e-4, 4e-5]):
+        count = int(np.sum(_core.find_echoes(head, jitter, sample.step) >= 0))
+        if count > max(0.9 * best[1], 0.04 * len(head), 3):
+            best = (max(float(jitter), 0.6 * sample.step), count)
+        elif jitter < 2e-3 * sample.gap:
+            break
+    if not best[0]:
+        return 0.0, np.zeros(len(sample), bool)
+    return best[0], _core.find_echoes(sample.times, best[0], sample.step) >= 0
+
+
+def _fit_drifting(sample: Sample, null: Candidate) -> list[Candidate]:
+    """Trains with a rhythm and, if the features might tell them apart alone, trains without."""
+    guess = _core.guess_drifting(sample.times, sample.step)
+    tolerance = K("DT", 1.0) + len(sample) / 300
+    start = sample.parameters(guess.model, guess.clutter)
+    (fit,) = sample.fit([start], int(K("DI", 8)), tolerance, _FITTING)
+    candidates = [judge(fit, sample)]
+
+    loose = guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap)
+    has_rhythm = candidates[0].length < null.length - _MARGIN
+    if any(feature.telling for feature in sample.described):
+        (fit,) = sample.fit([start.replace(model=loose)], 3, tolerance, _FITTING)
+        candidates.append(judge(fit, sample))
+        has_rhythm = has_rhythm and shortest(*candidates) is candidates[0]
+    columns = zip(sample.features.T, sample.described, strict=True)
+    clustered = [_features.cluster_evidence(values, feature) > 0 for values, feature in columns]
+    if any(clustered) and not has_rhythm:
+        features = [
+            _features.flattened(feature).replace(telling=True) if use else feature
+            for feature, use in zip(sample.described, clustered, strict=True)
+        ]
+        (fit,) = sample.fit([start.replace(model=loose, features=features)], 8, tolerance, _FITTING)
+        # Clusters are no likelier under sources than without, so they win any tie with no rhythm, and no more.
+        candidates[1:] = [Candidate(fit, shortest(null, *candidates).length - 2 * _MARGIN)]
+    return candidates

@@ -1,0 +1,77 @@
+"""Starting values for steady sources, from the gaps between pairs of events."""
+
+import math
+
+import numpy as np
+
+from timesep import _core
+from timesep.timing._sample import Floats
+
+_LAGS = 48  # A source is seen if its next event is among this many.
+
+
+def likely_sources(times: Floats, span: float, step: float, most: int) -> list[_core.SteadySource]:
+    """Up to `most` sources whose interval occurs among the pairs of `times` more often than chance, the best first."""
+    n = len(times)
+    if n < 3 or not span:
+        return []
+    shortest, longest = max(0.05 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
+    if shortest >= longest:
+        return []
+    width = max(0.1 / n, 1e-4)
+    n_bins = int(math.log(longest / shortest) / width) + 1
+    gaps = np.concatenate([times[lag:] - times[:-lag] for lag in range(1, min(_LAGS + 1, n))])
+    gaps = gaps[(gaps >= shortest) & (gaps < longest)]
+    logs = np.log((gaps / shortest).astype(np.float32))
+    counts = np.bincount((logs / width).astype(np.intp), minlength=n_bins + 1).astype(np.float32)
+
+    peaks = []
+    while width < 0.25 and len(counts) > 3:
+        windows = counts[:-2] + counts[1:-1] + counts[2:]
+        at = np.flatnonzero(windows >= 2)
+        windows, means = windows[at], shortest * np.exp((at + 1.5) * width)
+        widths = np.maximum(3 * width * means, 1.2 * step)
+        chance = n * n / span * widths * (1 - means / span) + 1e-9
+        room = span / means - 1
+        excess = np.clip(windows - chance, 0, room)
+        scores = (windows * np.log1p(excess / chance) - excess) * np.sqrt(excess / room) + 0.5 * np.log(widths / means)
+        for _ in range(min(most, len(at))):
+            best = int(scores.argmax())
+            miss = min(max(1 - math.sqrt(excess[best] / room[best]), 0.03), 0.4)
+            peaks.append((float(scores[best]), float(means[best]), float(widths[best]) / 3.5, miss))
+            scores[np.abs(means - means[best]) < 1.5 * widths[best]] = -np.inf
+        counts, width = counts[:-1:2] + counts[1::2], 2 * width
+
+    sources: list[_core.SteadySource] = []
+    for score, mean, std, miss in sorted(peaks, reverse=True):
+        if len(sources) < most and score > -math.inf and all(abs(mean - s.mean) > 2 * max(std, s.std) for s in sources):
+            sources.append(_core.SteadySource(mean=mean, std=std, miss=miss))
+    return sources
+
+
+def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource) -> list[float]:
+    """The lags, within one interval of `source`, at which `others` follow its events `anchors` time after time."""
+    before = np.searchsorted(anchors, others) - 1
+    lags = others[before >= 0] - anchors[before[before >= 0]]
+    reach = 3 * source.std
+    lags = np.sort(lags[(lags > reach) & (lags < source.mean - reach)])
+    counts = np.searchsorted(lags, lags + 2 * reach) - np.arange(len(lags))
+    chance = len(lags) * 2 * reach / source.mean
+    found = []
+    while len(lags) and counts.max() > max(0.55 * len(anchors), chance + 5 * math.sqrt(chance), 7):
+        first = int(counts.argmax())
+        found.append(float(np.median(lags[first : first + counts[first]])))
+        counts[np.abs(lags + reach - found[-1]) < 3 * reach] = 0
+    return sorted(found)
+
+
+def staggered(source: _core.SteadySource, lags: list[float]) -> _core.SteadySource:
+    """One source in place of `source` and the trains locked to it at `lags`, with the shortest cycle that fits."""
+    cycle = np.diff([0.0, *lags, source.mean])
+    for length in range(1, len(cycle) + 1):
+        if len(cycle) % length == 0 and np.ptp(cycle.reshape(-1, length), axis=0).max() < 2 * source.std:
+            cycle = cycle.reshape(-1, length).mean(axis=0)
+            break
+    if len(cycle) > _core.MOST_STAGGER:
+        return source
+    return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [])

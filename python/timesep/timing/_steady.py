@@ -1,0 +1,195 @@
+"""The blind fit of steady sources: add them one at a time, then try other arrangements."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from timesep import _core
+from timesep.timing._mdl import Candidate, K, judge, shortest
+from timesep.timing._sample import Sample
+from timesep.timing._starts import likely_sources, locked_lags, staggered
+
+Sources = list[_core.SteadySource]
+_NARROW = _core.Pruning(margin=8.0, cap=32)
+
+
+class SteadyFit:
+    """The best steady sources found so far for each count. With `wanted`, only that count can win."""
+
+    def __init__(self, sample: Sample, wanted: int | None = None) -> None:
+        self.sample = sample
+        self.wanted = wanted
+        self.by_count: dict[int, Candidate] = {}
+        self._rng = np.random.default_rng(0)
+        self._growing = self.refine([[]], clutter=1.0, iterations=1)[0]
+        self._grown = False
+
+    @property
+    def best(self) -> Candidate:
+        if self.wanted in self.by_count:
+            return self.by_count[self.wanted]
+        return shortest(*self.by_count.values())
+
+    def refine(
+        self, starts: Sequence[Sources], clutter: float, iterations: int = 12, pruning: _core.Pruning | None = None
+    ) -> list[Candidate]:
+        """Fit each start, given the share of events that are clutter, and remember the best."""
+        candidates = _refine(self.sample, starts, clutter, iterations, pruning or _core.Pruning())
+        for candidate in candidates:
+            count = len(candidate.sources)
+            self.by_count[count] = shortest(self.by_count.get(count, candidate), candidate)
+        return candidates
+
+    def grow(self, most: int = _core.MOST_SOURCES) -> Candidate:
+        """Add the best source among the unexplained events, while that shortens the description, up to `most`."""
+        while not self._grown and len(self._growing.sources) < min(most, self.wanted or most):
+            present = self._growing
+            rest = self.sample[present.unassigned]
+            source = _best_source(rest, self.sample.span)
+            if source is None:
+                self._grown = True
+                break
+            clutter = max(len(rest) - self.sample.span / source.mean * (1 - source.miss), 0.1 * len(rest))
+            (grown,) = self.refine([[*present.sources, source]], clutter / len(self.sample), 4, _NARROW)
+            self._grown = grown.length >= present.length
+            self._growing = shortest(present, grown)
+        return self._growing
+
+    def polish(self) -> None:
+        """Run EM to its end on the best, and drop any source that does not earn its place."""
+        while True:
+            best = self.best
+            self.refine([best.sources], _clutter_share(best))
+            weak = [k for k, source in enumerate(best.sources) if _is_weak(source, self.sample)]
+            self.refine([_without(best.sources, k) for k in weak], _clutter_share(best) + 0.01, 4, _NARROW)
+            if len(self.best.sources) == len(best.sources):
+                return
+
+    def is_clear(self) -> bool:
+        """Whether the best leaves so little doubt that no other arrangement, and no other model, can win."""
+        best = self.best
+        return (
+            self.wanted in (None, len(best.sources))
+            and best.confidence > 0.97
+            and _clutter_share(best) < 0.002
+            and all(source.miss < 0.02 and source.std < 0.12 * source.mean for source in best.sources)
+        )
+
+    def explore(self) -> None:
+        """Climb from fresh starts and from the neighbours of the best, for as long as the doubt warrants."""
+        effort = K("EFF", 1.0) * min(1.0, 150 / len(self.sample)) * min(1.0, 0.15 + 4 * (1 - self.best.confidence))
+        tried: set[Candidate] = set()
+        if self.wanted is not None and self.wanted not in self.by_count:
+            self._climb(self._fresh(self.wanted, max(int(60 * effort), 4)))
+        seeded: set[int] = set()
+        for _ in range(int(K("ROUNDS", 12))):
+            count = len(self.best.sources)
+            nearby = [count] if self.wanted else range(max(count - 1, 1), min(count + 2, _core.MOST_SOURCES + 1))
+            for other in set(nearby) - seeded:
+                self._climb(self._fresh(other, int(K("FR", 6) * other**1.5 * effort)))
+            seeded.update(nearby)
+            leaders = [self.by_count[k] for k in nearby if k in self.by_count]
+            leaders = [c for c in leaders if c not in tried and c.length < self.best.length + K("LEAD", 6.0)]
+            if not leaders:
+                break
+            for leader in leaders:
+                moves = list(self._moves(leader, effort))
+                self._climb(moves, _clutter_share(leader))
+                now = self.by_count[len(leader.sources)]
+                tried.update([leader, now] if now.length > leader.length - 0.3 else [leader])
+        self.polish()
+
+    def _climb(self, starts: Sequence[Sources], clutter: float = 0.0) -> None:
+        """Take a few steps from every start, and go on from the best of each count."""
+        starts = [start for start in starts if 0 < len(start) <= _core.MOST_SOURCES]
+        rough = _refine(self.sample, starts, max(clutter, 0.01), int(K("ROUGH", 2)), _NARROW)
+        rough.sort(key=lambda candidate: candidate.length)
+        for count in {len(start) for start in starts}:
+            known = self.by_count.get(count)
+            best = [c for c in rough if len(c.sources) == count][: int(K("TOP", 3))]
+            best = [c for c in best if known is None or c.length < known.length + 15]
+            if best:
+                self.refine([c.sources for c in best], _clutter_share(best[0]))
+
+    def _jitter(self) -> float:
+        jitters = sorted(source.std for source in self.best.sources)
+        return jitters[len(jitters) // 2] if jitters else 0.2 * self.sample.gap
+
+    def _at_rates(self, rates: Sequence[float], miss: float = 0.01) -> Sources:
+        jitter = K("JIT", 1.2) * self._jitter()
+        return [_core.SteadySource(mean=1 / rate, std=min(jitter, 0.25 / rate), miss=miss) for rate in rates]
+
+    def _share_out(self, rate: float, count: int) -> Sources:
+        return self._at_rates((rate * self._rng.dirichlet([4.0] * count)).tolist())
+
+    def _fresh(self, count: int, starts: int) -> list[Sources]:
+        """Random sources that between them make events as fast as they came."""
+        return [self._share_out(1 / self.sample.gap, count) for _ in range(starts)]
+
+    def _moves(self, candidate: Candidate, effort: float) -> Iterator[Sources]:
+        sources = candidate.sources
+        rates = [(1 - source.miss) / source.mean for source in sources]
+        spare = _clutter_share(candidate) / self.sample.gap
+        rest = self.sample.times[candidate.unassigned]
+        for source in likely_sources(rest, self.sample.span, self.sample.step, 2):
+            yield [*sources, source]
+        if spare * self.sample.span > 3:
+            yield [*sources, *self._at_rates([spare])]
+        labels = candidate.fit.labelling.sources
+        doubt = np.bincount(labels + 1, 1 - candidate.fit.labelling.confidence, len(sources) + 1)[1:]
+        doubtful = [
+            k
+            for k, source in enumerate(sources)
+            if _is_weak(source, self.sample) or doubt[k] > 0.1 * rates[k] * self.sample.span or len(sources) < 4
+        ]
+        for k in doubtful:
+            source, others = sources[k].replace(stagger=[]), _without(sources, k)
+            slower = source.replace(mean=2 * source.mean, std=1.4 * source.std, miss=0.02)
+            yield others
+            yield [*others, slower]
+            yield [*others, slower, slower.replace(mean=slower.mean + 0.2 * source.std)]
+            yield [*others, source.replace(mean=source.mean / 2)]
+            yield [*others, *(source.replace(mean=source.mean + sign * 0.5 * source.std) for sign in (-1, 1))]
+            freed = self.sample.times[(labels == k) | (labels < 0)]
+            for other in likely_sources(freed, self.sample.span, self.sample.step, 2):
+                yield [*others, other]
+        groups = [group for size in (1, 2, 3) for group in combinations(doubtful, size)]
+        for _ in range(int(K("MV", 4) * effort * min(len(groups), 25))):
+            group = groups[self._rng.integers(len(groups))]
+            count = len(group) + (0 if self.wanted else int(self._rng.choice([-1, 0, 0, 1])))
+            if count:
+                yield _without(sources, *group) + self._share_out(spare + sum(rates[k] for k in group), count)
+
+
+def _refine(
+    sample: Sample, starts: Sequence[Sources], clutter: float, iterations: int, pruning: _core.Pruning
+) -> list[Candidate]:
+    rate = _core.Clutter(rate=max(clutter, 0.1 / len(sample)) / sample.gap, gap=sample.gap)
+    parameters = [sample.parameters(_core.Steady(sources=sources), rate) for sources in starts]
+    tolerance = 0.1 + len(sample) / 2000
+    return [judge(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning)]
+
+
+def _best_source(rest: Sample, span: float) -> _core.SteadySource | None:
+    """The one source, staggered or not, that best explains some of `rest`."""
+    starts = likely_sources(rest.times, span, rest.step, 3)
+    if not starts:
+        return None
+    best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 2, _NARROW))
+    (source,) = best.sources
+    lags = locked_lags(rest.times[~best.unassigned], rest.times[best.unassigned], source)
+    return staggered(source, lags) if lags else source
+
+
+def _without(sources: Sources, *dropped: int) -> Sources:
+    return [source for k, source in enumerate(sources) if k not in dropped]
+
+
+def _is_weak(source: _core.SteadySource, sample: Sample) -> bool:
+    return source.miss > 0.3 or sample.span < 8 * source.mean or source.std > 0.15 * source.mean
+
+
+def _clutter_share(candidate: Candidate) -> float:
+    return float(candidate.unassigned.mean())
