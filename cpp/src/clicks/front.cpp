@@ -1,0 +1,43 @@
+#include "clicks/front.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace timesep::clicks {
+
+Band searched_band(double fs, const DetectOptions& options) {
+  constexpr double kLowest = 1200.0;  // Hz. Below it are ships, fish and baleen whales, and few clicks.
+  if (options.band) return {options.band->low / fs, options.band->high / fs};
+  double low = 0.125;
+  while (low / 2 * fs >= kLowest && low > 0.001) low /= 2;
+  return {low, 0.5};
+}
+
+Front::Front(const Sound& sound, const DetectOptions& options, const Segments& segments)
+    : sound_(sound),
+      segments_(segments),
+      whitener_(segments.frame(), options.whiten, searched_band(sound.fs, options).low),
+      gauge_(sound.fs, searched_band(sound.fs, options).low, searched_band(sound.fs, options).high) {}
+
+bool Front::load(std::size_t segment, int channel) {
+  if (segment_ != segment) segments_.read(segment, frames_);
+  segment_ = segment;
+  segments_.trace(segment, frames_, channel, trace_);
+  whitener_(trace_, white_);
+  return !white_.samples.empty();
+}
+
+bool Front::admits(const Peak& peak) const {
+  const std::ptrdiff_t frame = segments_.frame(), slack = frame / 64;
+  const std::int64_t sample = segments_.origin(segment_.value_or(0)) + peak.at;
+  if (peak.at < 2 * frame || peak.at + 2 * frame > std::ssize(trace_.samples)) return false;
+  if (sample < -slack || sample >= sound_.frames + slack) return false;
+
+  // A slow wave that runs into the limit of the recorder has a corner there, which sounds like a click.
+  const std::span near(&trace_.samples[peak.at - frame / 32], frame / 16);
+  const float mean = std::accumulate(near.begin(), near.end(), 0.0F) / near.size();
+  const float limit = mean > 0 ? trace_.highest : trace_.lowest;
+  return mean / limit < 0.4F || std::ranges::search_n(near, 2, limit).empty();
+}
+
+}  // namespace timesep::clicks

@@ -1,0 +1,72 @@
+#pragma once
+// From squared envelopes to the places of clicks.
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace timesep::clicks {
+
+/// Places and lengths count samples of the trace.
+struct Peak {
+  std::ptrdiff_t at = 0;     ///< Where the envelope is highest.
+  std::ptrdiff_t width = 0;  ///< Of the window in which it stands out most.
+  std::ptrdiff_t step = 1;   ///< Of the envelope that it was found in, which tells its band.
+  float surprise = 0.0F;     ///< Noise gives a peak like this exp(-surprise) times a second.
+  float energy = 0.0F;       ///< Above the background, in units of the running noise.
+  bool diffuse = false;      ///< It rises but little out of a longer sound, such as a reverberation.
+};
+
+/// The level of the background under a squared envelope.
+class NoiseLevel {
+ public:
+  /// `cell` is the number of values over which the level counts as constant.
+  void measure(std::span<const float> power, std::size_t cell);
+
+  /// The level that lasts, which clicks do not raise.
+  [[nodiscard]] float running(std::size_t at) const { return levels_[at / cell_]; }
+
+  /// `running`, or more if sound is louder just before `begin` or after `end`, as in a swell or a reverberation.
+  /// Looks five times `stretch` values either way.
+  [[nodiscard]] float around(std::size_t begin, std::size_t end, std::size_t stretch, float independence) const;
+
+ private:
+  std::span<const float> power_;
+  std::size_t cell_ = 1;
+  std::vector<float> sums_;
+  std::vector<float> levels_;
+};
+
+/// Looks for excess energy in windows of several lengths. Each thread needs its own.
+class EnergyPeaks {
+ public:
+  struct Setting {
+    double fs;
+    std::size_t step;    ///< Samples of the trace for each value of the envelope.
+    std::size_t cell;    ///< Samples over which the background counts as constant.
+    float independence;  ///< Share of the envelope's values that are independent.
+    std::size_t bands;   ///< How many bands are searched in all.
+    float least;         ///< The least surprise to keep.
+  };
+  void find(std::span<const float> power, const Setting& setting, std::vector<Peak>& peaks);
+
+ private:
+  NoiseLevel noise_;
+  std::vector<float> sums_;
+};
+
+/// Adds the local maxima of the envelope that reach `height`.
+void envelope_peaks(std::span<const float> power, float height, float mean, std::vector<Peak>& peaks);
+
+/// Of peaks whose windows overlap, keeps the most surprising. Sorts them by place.
+void merge_overlapping(std::vector<Peak>& peaks);
+
+/// Keeps the strongest peaks that are `dead_time` samples apart. Needs them sorted by place.
+void keep_apart(std::vector<Peak>& peaks, double dead_time);
+
+/// How long, in samples, the later pulses of a click may trail it, if it was found at this `step`.
+[[nodiscard]] double trailing_time(std::ptrdiff_t step, double fs);
+
+/// Drops the peaks that pass for the lesser pulses of a stronger one. Needs them sorted by place.
+void absorb_pulses(std::vector<Peak>& peaks, double fs, std::size_t samples);
+
+}  // namespace timesep::clicks

@@ -1,0 +1,201 @@
+#include "clicks/whiten.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "clicks/kernels.hpp"
+#include "support/simd.hpp"
+
+namespace timesep::clicks {
+namespace {
+
+constexpr float kMeanOverGeometric = 1.781F;  // Of an exponential variable, as is the power of a bin.
+constexpr float kClip = 3.0F;                 // Power beyond this multiple of the first estimate is not background.
+constexpr float kMeanOverClipped = 1.052F;
+constexpr float kDeepest = 1e-5F;  // Quieter parts of the spectrum, relative to its mean, are lifted no further.
+constexpr float kTone = 4.0F;      // Least ratio of a tone to its neighbourhood.
+constexpr std::size_t kGroup = 16;
+constexpr std::ptrdiff_t kSweep = 12;  // Bins that a whistle may move in a frame.
+constexpr std::size_t kApart = 2;      // Frames this far apart share no sample, so no click is in both.
+constexpr std::size_t kRing = 2 * kApart + 1;
+
+/// Windows a frame. Returns whether it is not constant.
+TIMESEP_INLINE bool take_frame(const float* x, const float* window, std::size_t size, float* out) {
+  const float first = x[0];
+  int differs = 0;
+#pragma omp simd reduction(| : differs)
+  for (std::size_t n = 0; n < size; ++n) {
+    out[n] = x[n] * window[n];
+    differs |= x[n] != first;
+  }
+  return differs != 0;
+}
+
+TIMESEP_INLINE void add_logs(const float* re, const float* im, std::size_t bins, float* sum) {
+#pragma omp simd
+  for (std::size_t k = 0; k < bins; ++k) sum[k] += rough_log2(re[k] * re[k] + im[k] * im[k] + kTiny);
+}
+
+TIMESEP_INLINE void add_clipped(const float* re, const float* im, const float* most, std::size_t bins, float* sum) {
+#pragma omp simd
+  for (std::size_t k = 0; k < bins; ++k) {
+ const float power = re[k] * re[k] + im[k] * im[k], limit = most[k];
+ sum[k] += power < limit ? power : limit;
+}
+}
+
+/// Fills `ratio` with each bin's power over the background of its neighbourhood. Returns whether any is a tone.
+TIMESEP_INLINE bool narrow_peaks(const float* re, const float* im, const float* gain, std::size_t bins, float* power,
+                                 float* levels, float* ratio) {
+  const std::size_t groups = bins / kGroup;
+#pragma omp simd
+  for (std::size_t k = 0; k <= bins; ++k) power[k + 1] = (re[k] * re[k] + im[k] * im[k]) * gain[k] * gain[k];
+  power[0] = power[2];
+  int any = 0;
+#pragma omp simd reduction(| : any)
+  for (std::size_t k = 0; k < bins; ++k) {
+    ratio[k] = (power[k] + power[k + 1] + power[k + 2]) * (1.0F / 3);
+    any |= ratio[k] > kTone;
+  }
+  if (any == 0) return false;
+  for (std::size_t group = 0; group < groups; ++group) {
+    levels[group + 2] = mean_log2(ratio + group * kGroup, kGroup);
+  }
+  levels[0] = levels[1] = levels[4];
+  levels[groups + 2] = levels[groups + 3] = levels[groups - 1];
+  any = 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    const float* near = levels + group;
+    const float share = rough_exp2(-std::max(median(near[0], near[1], near[2], near[3], near[4]), 0.0F));
+#pragma omp simd reduction(| : any)
+    for (std::size_t k = group * kGroup; k < (group + 1) * kGroup; ++k) {
+      ratio[k] *= share;
+      any |= ratio[k] > kTone;
+    }
+  }
+  return any != 0;
+}
+
+TIMESEP_INLINE void apply(const float* gain, std::size_t bins, const float* re, const float* im, float* out_re,
+                          float* out_im) {
+#pragma omp simd
+  for (std::size_t k = 0; k < bins; ++k) {
+    out_re[k] = re[k] * gain[k];
+    out_im[k] = im[k] * gain[k];
+  }
+}
+
+/// Adds the first half of a frame to `out`, and starts the next half with the second.
+TIMESEP_INLINE void overlap(const float* x, const float* window, std::size_t hop, float gain, float* out) {
+#pragma omp simd
+  for (std::size_t n = 0; n < hop; ++n) {
+    out[n] += x[n] * window[n] * gain;
+    out[n + hop] = x[n + hop] * window[n + hop] * gain;
+  }
+}
+
+}  // namespace
+
+Whitener::Whitener(std::size_t frame, bool flatten, double low)
+    : fft_(frame),
+      flatten_(flatten),
+      low_bin_(low * frame),
+      stride_(frame / 2 + 16),
+      window_(frame),
+      work_(6 * stride_),
+      tones_(kRing * stride_) {
+  for (std::size_t n = 0; n < frame; ++n) {  // Its squares add up to 1, and it leaks little of a loud tone.
+    const double sine = std::sin(std::numbers::pi * (n + 0.5) / frame);
+    window_[n] = std::sin(std::numbers::pi / 2 * sine * sine);
+  }
+}
+
+void Whitener::operator()(const Trace& trace, White& out) {
+  out.scale = trace.scale;
+  if (trace.scale == 0.0) return out.samples.clear();
+  analyse(trace.samples);
+  measure_background(out);
+
+  const std::size_t frames = sounding_.size(), hop = fft_.size() / 2, bins = fft_.bins();
+  out.samples.resize(trace.samples.size());
+  std::fill_n(out.samples.begin(), hop, 0.0F);
+  tonal_.assign(frames + kApart, false);
+  for (std::size_t frame = 0; frame < kApart; ++frame) mark_tones(frame);
+  for (std::size_t frame = 0; frame < frames; ++frame) {
+    mark_tones(frame + kApart);
+    float *gain = gain_.data(), *flat_re = &work_[stride_], *flat_im = &work_[2 * stride_], *x = &work_[3 * stride_];
+    if (tonal_[frame]) cut_tones(frame, gain = work_.data());
+    vectorised<apply>(gain, bins, re(frame), im(frame), flat_re, flat_im);
+    fft_.inverse(flat_re, flat_im, x);
+    const float unit = sounding_[frame] ? std::sqrt(static_cast<float>(hop)) / fft_.size() : 0.0F;
+    vectorised<overlap>(x, window_.data(), hop, unit, &out.samples[frame * hop]);
+  }
+}
+
+void Whitener::analyse(std::span<const float> samples) {
+  const std::size_t hop = fft_.size() / 2, frames = samples.size() / hop - 1;
+  spectra_.resize(2 * frames * stride_);
+  sounding_.resize(frames);
+  for (std::size_t frame = 0; frame < frames; ++frame) {
+    sounding_[frame] = vectorised<take_frame>(&samples[frame * hop], window_.data(), fft_.size(), work_.data());
+    fft_.forward(work_.data(), re(frame), im(frame));
+  }
+}
+
+void Whitener::measure_background(White& out) {
+  const std::size_t bins = fft_.bins();
+  std::vector<float> first(bins), power(bins);
+  const auto over_frames = [&](const auto& add) {
+    for (std::size_t frame = 0; frame < sounding_.size(); ++frame) {
+      if (sounding_[frame]) add(re(frame), im(frame));
+    }
+  };
+  const float share = 1.0F / std::max<std::ptrdiff_t>(std::count(sounding_.begin(), sounding_.end(), true), 1);
+  over_frames([&](const float* x, const float* y) { vectorised<add_logs>(x, y, bins, first.data()); });
+  for (float& value : first) value = kClip * kMeanOverGeometric * rough_exp2(value * share);
+  over_frames([&](const float* x, const float* y) { vectorised<add_clipped>(x, y, first.data(), bins, power.data()); });
+
+  const float mean = std::accumulate(power.begin() + low_bin_, power.end(), 0.0F) / (bins - low_bin_);
+  const float unit = kMeanOverClipped * share, hop = fft_.size() / 2.0F;
+  gain_.resize(bins);
+  out.noise.resize(bins);
+  out.colour.resize(bins);
+  for (std::size_t k = 0; k < bins; ++k) {
+    const float smooth = (power[k - (k > 0)] + power[k] + power[k + (k + 1 < bins)]) / 3;
+    const float divisor = unit * (flatten_ ? std::max(smooth, kDeepest * mean) : mean) + kTiny;
+    gain_[k] = 1 / std::sqrt(divisor);
+    out.noise[k] = unit * smooth / divisor;
+    out.colour[k] = std::sqrt(divisor / hop);
+  }
+}
+
+void Whitener::mark_tones(std::size_t frame) {
+  if (!flatten_ || frame >= sounding_.size()) return;
+  tonal_[frame] = vectorised<narrow_peaks>(re(frame), im(frame), gain_.data(), fft_.bins() - 1, work_.data(),
+                                           &work_[stride_], &tones_[frame % kRing * stride_]);
+}
+
+void Whitener::cut_tones(std::size_t frame, float* gain) {
+  std::ranges::copy(gain_, gain);
+  const std::ptrdiff_t bins = fft_.bins() - 1;
+  const float* ratio = &tones_[frame % kRing * stride_];
+  std::array<const float*, 2> others = {};
+  if (frame >= kApart && tonal_[frame - kApart]) others[0] = &tones_[(frame - kApart) % kRing * stride_];
+  if (tonal_[frame + kApart]) others[1] = &tones_[(frame + kApart) % kRing * stride_];
+  if (!others[0] && !others[1]) return;
+  for (std::ptrdiff_t k = 0; k < bins; ++k) {
+    if (ratio[k] <= kTone) continue;
+    float lasting = 0.0F;
+    for (const float* other : others) {
+      if (!other) continue;
+      lasting = std::max(lasting, *std::max_element(other + std::max<std::ptrdiff_t>(k - kSweep, 0),
+                                                    other + std::min(k + kSweep + 1, bins)));
+    }
+    if (lasting > kTone) gain[k] /= std::sqrt(std::min(2 * ratio[k], 8 * lasting));
+  }
+}
+
+}  // namespace timesep::clicks

@@ -1,0 +1,164 @@
+"""The click detector."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep import _core
+from timesep._control import Progress, core_threads
+from timesep.clicks._recording import Audio, Recording, as_recording
+from timesep.io import Events
+
+THESIS: Mapping[str, Any] = MappingProxyType({"band": (2e3, 15e3), "dead_time": 0.024, "threshold": 5, "whiten": False})
+"""Algorithm 5.1 of Young, *Timing based source separation*, as settings: ``detect(audio, fs, **THESIS)``."""
+FALSE_ALARMS = 0.01
+MAX_DELAY = 0.05
+_UNITS = {"level_db": 1.0, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidates:
+    """Peaks that may be clicks, in time order."""
+
+    times: NDArray[np.float64]
+    log_odds: NDArray[np.float64]
+    channels: NDArray[np.int64]
+    """The channel on which each was measured, from 0."""
+    features: dict[str, NDArray[np.float64]]
+
+    @classmethod
+    def from_core(cls, table: NDArray[np.float64], delays: NDArray[np.float64], used: list[int]) -> "Candidates":
+        channels = table[:, -1].astype(np.int64)
+        features = {name: table[:, 2 + n] * unit for n, (name, unit) in enumerate(_UNITS.items())}
+        for channel, delay in zip(used[1:], delays.T[1:], strict=True):
+            features[f"delay_{channel + 1}_ms"] = np.where(channels == channel, np.nan, 1e3 * delay)
+        return cls(table[:, 0].copy(), table[:, 1].copy(), channels, features)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Detector:
+    """A recording, and how to search it."""
+
+    recording: Recording
+    channels: list[int]
+    options: _core.DetectOptions
+    threads: int
+
+    @classmethod
+    def checked(
+        cls,
+        recording: Recording,
+        threads: int | None,
+        *,
+        false_alarms: float,
+        band: tuple[float, float] | None,
+        dead_time: float | None,
+        max_delay: float,
+        threshold: float | None = None,
+        whiten: bool = True,
+    ) -> "Detector":
+        if band is not None and not (np.shape(band) == (2,) and all(isinstance(edge, Real) for edge in band)):
+            raise ValueError(f"band is {band!r}; give its low and high edge in Hz, such as (2000, 15000)")
+        channels = recording.usable_channels()
+        options = _core.DetectOptions(
+            band=band,
+            dead_time=None if dead_time is None else _number(dead_time, "dead_time"),
+            false_alarms=_number(false_alarms, "false_alarms"),
+            threshold=None if threshold is None else _number(threshold, "threshold"),
+            whiten=bool(whiten),
+            max_delay=_number(max_delay, "max_delay"),
+            channels=channels,
+        )
+        return cls(recording, channels, options, core_threads(threads))
+
+    def candidates(self, progress: Progress | None) -> Candidates:
+        tables, delays = [], []
+        for sound, start, share in self.recording.stages(progress):
+            table, delay = _core.detect_clicks(sound, self.options, self.threads, share)
+            table[:, 0] += start
+            tables.append(table)
+            delays.append(delay.reshape(-1, len(self.channels)))
+        return Candidates.from_core(np.concatenate(tables), np.concatenate(delays), self.channels)
+
+
+def detect(
+    audio: Audio,
+    fs: float | None = None,
+    *,
+    band: tuple[float, float] | None = None,
+    dead_time: float | None = None,
+    false_alarms: float | None = None,
+    threshold: float | None = None,
+    whiten: bool = True,
+    max_delay: float = MAX_DELAY,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Events:
+    """Find the clicks in a recording, and measure them.
+
+    Every sharp sound counts, echoes and the snaps of shrimp too; `separate_clicks` tells which are animals.
+
+    Parameters
+    ----------
+    audio : array_like of shape (samples,) or (samples, channels), path, or Timeline
+        Files are read in blocks. Dead and copied channels are left out, with a warning.
+    fs : float
+        Samples a second. Files know their own.
+    band : (float, float), optional
+        Edges in Hz. By default each click is sought in the band, two octaves wide, that suits it.
+    dead_time : float, optional
+        Least time between clicks, in seconds. By default a click hides only weaker peaks, such as its own later
+        pulses, for a time set by its band: up to 25 ms.
+    false_alarms : float, optional
+        Clicks a second that Gaussian noise may give in a channel; 0.01 by default. If given, the features
+        include "log_odds", for the argument of `separate` of that name.
+    threshold : float, optional
+        Instead, take the peaks of the envelope above this multiple of its mean. See `THESIS`.
+    whiten : bool
+        Flatten the spectrum of the background, and take out tones and whistles.
+    max_delay : float
+        Longest travel time between two channels, in seconds. The default suits arrays up to 75 m long.
+
+    Returns
+    -------
+    Events
+        Times of the envelope's peaks, in seconds, with the features "level_db", "duration_ms", "peak_khz",
+        "centre_khz" and "pulse_gap_ms". With several channels, all are measured on "channel", the first that heard
+        the click (counted from 1), and "delay_2_ms" and so on give its later arrival on the others.
+
+    Examples
+    --------
+    >>> audio = np.random.default_rng(0).normal(0, 0.01, 48000)
+    >>> audio[[12000, 36000]] = 0.5
+    >>> detect(audio, 48000).times.round(3).tolist()
+    [0.25, 0.75]
+    """
+    if threshold is not None and false_alarms is not None:
+        raise ValueError("threshold and false_alarms are two ways to set one thing; give one of them")
+    detector = Detector.checked(
+        as_recording(audio, fs),
+        threads,
+        false_alarms=FALSE_ALARMS if false_alarms is None else false_alarms,
+        band=band,
+        dead_time=dead_time,
+        max_delay=max_delay,
+        threshold=threshold,
+        whiten=whiten,
+    )
+    found = detector.candidates(progress)
+    if len(detector.channels) > 1:
+        found.features["channel"] = found.channels + 1.0
+    if false_alarms is not None:
+        found.features["log_odds"] = found.log_odds
+    return Events(found.times, found.features, detector.recording.origin, effort=detector.recording.effort)
+
+
+def _number(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise ValueError(f"{name} is {value!r}; give a number")
+    return float(value)
