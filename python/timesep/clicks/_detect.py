@@ -155,7 +155,7 @@ def detect(
         found.features["channel"] = found.channels + 1.0
     if false_alarms is not None:
         found.features["log_odds"] = found.log_odds
-    return Events(found.times, found.features, detector.recording.origin, effort=detector.recording.effort)
+    return detector.recording.events(found.times, found.features)
 
 
 def _number(value: object, name: str) -> float:

@@ -10,8 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep._audio import ArraySound, Sound, as_audio, as_rate, read_blocks, usable_channels
 from timesep._control import Progress, stage
+from timesep.io import Events
 
-Audio: TypeAlias = "ArrayLike | str | os.PathLike[str] | Sound"
+if TYPE_CHECKING:
+    from timesep.io import Timeline
+
+Audio: TypeAlias = "ArrayLike | str | os.PathLike[str] | Sound | Timeline"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,7 +25,7 @@ class Recording:
     sounds: tuple[Sound, ...]
     starts: NDArray[np.float64]
     """Of each sound, in seconds, ascending."""
-    origin: np.datetime64 | None
+    timeline: "Timeline | None" = None
 
     @property
     def fs(self) -> float:
@@ -31,6 +35,12 @@ class Recording:
     def effort(self) -> NDArray[np.float64]:
         """Start and end of each sound."""
         return np.column_stack([self.starts, self.starts + [sound.frames / sound.fs for sound in self.sounds]])
+
+    def events(self, times: NDArray[np.float64], features: dict[str, NDArray[np.float64]]) -> Events:
+        """Events on this recording's clock."""
+        if self.timeline is None:
+            return Events(times, features, effort=self.effort)
+        return Events(times, features, self.timeline.origin, effort=self.timeline.effort, recording=self.timeline)
 
     def usable_channels(self) -> list[int]:
         """The channels that are neither dead nor copies; the first alone if all are silent."""
@@ -48,20 +58,18 @@ class Recording:
 
 
 def as_recording(audio: Any, fs: float | None) -> Recording:
-    """`audio` is an array with its rate `fs`, a path, a `Sound`, a `Timeline` or a `Recording`."""
+    """`audio` is an array with its rate `fs`, a path, a `Sound` or a `Timeline`."""
     if isinstance(audio, str | os.PathLike):
-        from timesep.io.audio import open_audio
+        from timesep.io import read_timeline
 
-        audio = open_audio(audio)
-    if isinstance(audio, Recording):
-        recording = audio
-    elif hasattr(audio, "runs"):
-        recording = Recording(tuple(audio.runs), np.array([run.start for run in audio.runs]), audio.origin)
+        audio = read_timeline(audio)
+    if hasattr(audio, "runs"):
+        recording = Recording(tuple(audio.runs), np.array([run.start for run in audio.runs]), audio)
     elif all(hasattr(audio, name) for name in ("fs", "channels", "frames", "read")):
-        recording = Recording((audio,), np.zeros(1), None)
+        recording = Recording((audio,), np.zeros(1))
     else:
         rate = as_rate(fs)
-        return Recording((ArraySound(as_audio(audio), rate),), np.zeros(1), None)
+        return Recording((ArraySound(as_audio(audio), rate),), np.zeros(1))
     if fs is not None and as_rate(fs) != recording.fs:
         raise ValueError(f"fs is {fs:g} Hz but the recording's rate is {recording.fs:g} Hz; leave fs out")
     return recording
