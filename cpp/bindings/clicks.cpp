@@ -41,7 +41,12 @@ void bind_clicks(py::module_& module) {
                        double false_alarms, std::optional<double> threshold, bool whiten, double max_delay,
                        std::vector<int> channels) {
              return DetectOptions{band ? std::optional(Band{band->first, band->second}) : std::nullopt,
-                                  dead_time, false_alarms, threshold, whiten, max_delay, std::move(channels)};
+                                  dead_time,
+                                  false_alarms,
+                                  threshold,
+                                  whiten,
+                                  max_delay,
+                                  std::move(channels)};
            }),
            py::kw_only(), "band"_a, "dead_time"_a, "false_alarms"_a, "threshold"_a, "whiten"_a, "max_delay"_a,
            "channels"_a);
@@ -50,8 +55,8 @@ void bind_clicks(py::module_& module) {
       "detect_clicks",
       [](const py::object& sound, const DetectOptions& options, int threads, const Progress& progress) {
         const Sound view = as_sound(sound);
-        auto found =
-            without_gil(threads, progress, [&](const Control& control) { return detect_clicks(view, options, control); });
+        auto found = without_gil(threads, progress,
+                                 [&](const Control& control) { return detect_clicks(view, options, control); });
         return std::pair{to_table(found.clicks), to_array(std::move(found.delays))};
       },
       "sound"_a, "options"_a, "threads"_a, "progress"_a);

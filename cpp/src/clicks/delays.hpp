@@ -9,10 +9,10 @@ namespace timesep::clicks {
 
 /// One click's arrivals.
 struct Group {
-  Arrival first;                ///< On the first channel that heard it.
-  std::size_t column = 0;       ///< That channel's place among those used.
-  float surprise = 0.0F;        ///< Of all arrivals together.
-  std::vector<double> delays;   ///< In samples after `first`, for each channel used; NaN where it was not heard.
+  Arrival first;               ///< On the first channel that heard it.
+  std::size_t column = 0;      ///< That channel's place among those used.
+  float surprise = 0.0F;       ///< Of all arrivals together.
+  std::vector<double> delays;  ///< In samples after `first`, for each channel used; NaN where it was not heard.
 };
 
 /// Gives the `peaks` of a channel to the groups that earlier channels began, and returns the rest.

@@ -63,7 +63,8 @@ void Envelopes::power(const Filter& filter, std::vector<float>& out) {
   out.resize(size_ / filter.step);
   const float* spectrum = spectra_.data() + filter.first;
   for (std::size_t start = 0; start < out.size(); start += hop, spectrum += 2 * stride) {
-    vectorised<times_conjugate>(spectrum, spectrum + stride, filter.re.data(), filter.im.data(), bins, band_re, band_im);
+    vectorised<times_conjugate>(spectrum, spectrum + stride, filter.re.data(), filter.im.data(), bins, band_re,
+                                band_im);
     filter.fft.inverse(band_re, band_im, re, im);
     vectorised<squared_magnitudes>(re + skip, im + skip, std::min(hop, out.size() - start), &out[start]);
   }

@@ -18,7 +18,7 @@ struct Filter {
   /// The share of its output samples that are independent, in the background of `white`.
   [[nodiscard]] float independence(const White& white) const;
 
-  std::size_t first;  ///< The bin of the block's spectrum that `re` and `im` start at.
+  std::size_t first;          ///< The bin of the block's spectrum that `re` and `im` start at.
   std::vector<float> re, im;  ///< The conjugate of the response.
   Fft fft;
   std::size_t step;

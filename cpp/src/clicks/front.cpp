@@ -28,16 +28,21 @@ bool Front::load(std::size_t segment, int channel) {
 }
 
 bool Front::admits(const Peak& peak) const {
+  constexpr float kSilent = 0.1F;  // A limit this near the mean is the silence between one-sided pulses.
   const std::ptrdiff_t frame = segments_.frame(), slack = frame / 64;
   const std::int64_t sample = segments_.origin(segment_.value_or(0)) + peak.at;
   if (peak.at < 2 * frame || peak.at + 2 * frame > std::ssize(trace_.samples)) return false;
   if (sample < -slack || sample >= sound_.frames + slack) return false;
 
   // A slow wave that runs into the limit of the recorder has a corner there, which sounds like a click.
+  const std::span wide(&trace_.samples[peak.at - frame], 2 * frame);
+  for (const float limit : {trace_.lowest, trace_.highest}) {
+    if (std::abs(limit) > kSilent && !std::ranges::search_n(wide, frame / 32, limit).empty()) return false;
+  }
   const std::span near(&trace_.samples[peak.at - frame / 32], frame / 16);
   const float mean = std::accumulate(near.begin(), near.end(), 0.0F) / near.size();
   const float limit = mean > 0 ? trace_.highest : trace_.lowest;
-  return mean / limit < 0.4F || std::ranges::search_n(near, 2, limit).empty();
+  return std::abs(limit) <= kSilent || mean / limit < 0.4F || std::ranges::search_n(near, 2, limit).empty();
 }
 
 }  // namespace timesep::clicks

@@ -10,12 +10,13 @@
 namespace timesep::clicks {
 namespace {
 
-constexpr std::size_t kBlock = 8;         // Values of the envelope that are summed before the level is measured.
-constexpr std::size_t kWidest = 32;       // Values in the longest window,
-constexpr double kLongestWindow = 3e-3;   // unless that is more seconds than this.
-constexpr float kDynamicRange = 1e-6F;    // No background counts as quieter than this, next to a click.
+constexpr std::size_t kBlock = 8;        // Values of the envelope that are summed before the level is measured.
+constexpr std::size_t kWidest = 32;      // Values in the longest window,
+constexpr double kLongestWindow = 3e-3;  // unless that is more seconds than this.
+constexpr float kDynamicRange = 1e-6F;   // No background counts as quieter than this, next to a click.
 constexpr float kTestsPerWindow = 0.2F;  // For each band; windows overlap, so they count less. Measured on noise.
-constexpr float kSharp = 15.0F; // A peak this far above its surroundings is no mere ripple of them.
+constexpr float kSudden = 7.0F;          // A peak that rises less out of a swelling sound is only its crest.
+constexpr float kSharp = 15.0F;          // A peak this far above its surroundings is no mere ripple of them.
 
 TIMESEP_INLINE void add_pairs(const float* x, std::size_t pairs, float* out) {
 #pragma omp simd
@@ -138,7 +139,8 @@ void NoiseLevel::measure(std::span<const float> power, std::size_t cell) {
   }
 }
 
-float NoiseLevel::around(std::size_t begin, std::size_t end, std::size_t stretch, float independence) const {
+NoiseLevel::Local NoiseLevel::around(std::size_t begin, std::size_t end, std::size_t stretch,
+                                     float independence) const {
   const float lasting = running(begin);
   const std::size_t each = std::max<std::size_t>(stretch / kBlock, 1), span = 5 * each;
   const auto side = [&](std::size_t first) {
@@ -147,12 +149,15 @@ float NoiseLevel::around(std::size_t begin, std::size_t end, std::size_t stretch
     return median(parts[0], parts[1], parts[2], parts[3], parts[4]) / (each * kBlock);
   };
   const std::size_t last = begin / kBlock, next = (end + kBlock - 1) / kBlock;
-  if (last < span || next + span > sums_.size()) return lasting;
+  if (last < span || next + 3 * span > sums_.size()) return {lasting, lasting};
+  // A click may ring on, so what follows it counts for less, unless it goes on and on.
   const float before = side(last - span), after = side(next);
-  // A click may ring on, so what follows counts for less. An excess that chance explains does not count.
-  const float near = std::max(before, std::min((before + after) / 2, 2 * before)), error = 1.25F / std::sqrt(independence * span * kBlock);
+  const float onward = after > 2 * lasting ? std::min({after, side(next + span), side(next + 2 * span)}) : 0.0F;
+  const float near = std::max({before, std::min((before + after) / 2, 2 * before), onward});
+  // An excess that chance explains does not count.
+  const float error = 1.25F / std::sqrt(independence * span * kBlock);
   const float trust = std::clamp((near / lasting - 1) / error - 1.0F, 0.0F, 1.5F) / 1.5F;
-  return std::max(lasting + trust * (near * (1 + error) - lasting), 0.4F * after);
+  return {std::max(lasting + trust * (near * (1 + error) - lasting), 0.4F * after), before};
 }
 
 void EnergyPeaks::find(std::span<const float> power, const Setting& setting, std::vector<Peak>& peaks) {
@@ -179,8 +184,9 @@ void EnergyPeaks::find(std::span<const float> power, const Setting& setting, std
            (n = vectorised<next_above>(sums, n, end, height)) < end; ++n) {
         if (sums[n - 1] > sums[n + 1] || sums[n + 2] >= sums[n]) continue;
         const float mean = (sums[n] + sums[n + 1]) / width;
-        const float level = noise_.around(n * half, n * half + width, std::max<std::size_t>(width, 16), setting.independence);
-        if (mean < least_ratio * level) continue;
+        const auto [level, before] =
+            noise_.around(n * half, n * half + width, std::max<std::size_t>(width, 16), setting.independence);
+        if (mean < least_ratio * level || (before > 2 * running && mean < kSudden * before)) continue;
         const auto window = power.subspan(n * half, width);
         peaks.push_back({.at = static_cast<std::ptrdiff_t>(
                              (n * half + (std::ranges::max_element(window) - window.begin())) * setting.step),
@@ -188,7 +194,7 @@ void EnergyPeaks::find(std::span<const float> power, const Setting& setting, std
                          .step = static_cast<std::ptrdiff_t>(setting.step),
                          .surprise = rarity(mean / level, freedom) - tests,
                          .energy = freedom * (mean / running - 1),
- .diffuse = level > 1.5F * running && mean < kSharp * level});
+                         .diffuse = level > 1.5F * running && mean < kSharp * level});
       }
     }
   }

@@ -25,9 +25,12 @@ class NoiseLevel {
   /// The level that lasts, which clicks do not raise.
   [[nodiscard]] float running(std::size_t at) const { return levels_[at / cell_]; }
 
-  /// `running`, or more if sound is louder just before `begin` or after `end`, as in a swell or a reverberation.
-  /// Looks five times `stretch` values either way.
-  [[nodiscard]] float around(std::size_t begin, std::size_t end, std::size_t stretch, float independence) const;
+  struct Local {
+    float level;   ///< `running`, or more if sound is louder close by, as in a swell or a reverberation.
+    float before;  ///< The level just before.
+  };
+  /// The background of the values from `begin` to `end`, from five times `stretch` values on either side.
+  [[nodiscard]] Local around(std::size_t begin, std::size_t end, std::size_t stretch, float independence) const;
 
  private:
   std::span<const float> power_;

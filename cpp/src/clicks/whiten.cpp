@@ -17,6 +17,7 @@ constexpr float kClip = 3.0F;                 // Power beyond this multiple of t
 constexpr float kMeanOverClipped = 1.052F;
 constexpr float kDeepest = 1e-5F;  // Quieter parts of the spectrum, relative to its mean, are lifted no further.
 constexpr float kTone = 4.0F;      // Least ratio of a tone to its neighbourhood.
+constexpr std::size_t kLeastBackground = 6;  // Frames in a row, which is more than a click fills.
 constexpr std::size_t kGroup = 16;
 constexpr std::ptrdiff_t kSweep = 12;  // Bins that a whistle may move in a frame.
 constexpr std::size_t kApart = 2;      // Frames this far apart share no sample, so no click is in both.
@@ -42,9 +43,9 @@ TIMESEP_INLINE void add_logs(const float* re, const float* im, std::size_t bins,
 TIMESEP_INLINE void add_clipped(const float* re, const float* im, const float* most, std::size_t bins, float* sum) {
 #pragma omp simd
   for (std::size_t k = 0; k < bins; ++k) {
- const float power = re[k] * re[k] + im[k] * im[k], limit = most[k];
- sum[k] += power < limit ? power : limit;
-}
+    const float power = re[k] * re[k] + im[k] * im[k], limit = most[k];
+    sum[k] += power < limit ? power : limit;
+  }
 }
 
 /// Fills `ratio` with each bin's power over the background of its neighbourhood. Returns whether any is a tone.
@@ -95,6 +96,21 @@ TIMESEP_INLINE void overlap(const float* x, const float* window, std::size_t hop
     out[n] += x[n] * window[n] * gain;
     out[n + hop] = x[n + hop] * window[n + hop] * gain;
   }
+}
+
+std::vector<std::size_t> frames_in_runs(const std::vector<bool>& sounding, std::size_t least) {
+  std::vector<std::size_t> frames;
+  std::size_t run = 0;
+  for (std::size_t frame = 0; frame <= sounding.size(); ++frame) {
+    if (frame < sounding.size() && sounding[frame]) {
+      frames.push_back(frame);
+      ++run;
+    } else {
+      if (run < least) frames.resize(frames.size() - run);
+      run = 0;
+    }
+  }
+  return frames;
 }
 
 }  // namespace
@@ -148,17 +164,19 @@ void Whitener::analyse(std::span<const float> samples) {
 void Whitener::measure_background(White& out) {
   const std::size_t bins = fft_.bins();
   std::vector<float> first(bins), power(bins);
+  std::vector<std::size_t> frames = frames_in_runs(sounding_, kLeastBackground);
+  const bool silent = frames.empty();  // Clicks on digital silence, which must not pass for background themselves.
+  if (silent) frames = frames_in_runs(sounding_, 1);
   const auto over_frames = [&](const auto& add) {
-    for (std::size_t frame = 0; frame < sounding_.size(); ++frame) {
-      if (sounding_[frame]) add(re(frame), im(frame));
-    }
+    for (const std::size_t frame : frames) add(re(frame), im(frame));
   };
-  const float share = 1.0F / std::max<std::ptrdiff_t>(std::count(sounding_.begin(), sounding_.end(), true), 1);
+  const float share = 1.0F / std::max<std::size_t>(frames.size(), 1);
   over_frames([&](const float* x, const float* y) { vectorised<add_logs>(x, y, bins, first.data()); });
   for (float& value : first) value = kClip * kMeanOverGeometric * rough_exp2(value * share);
   over_frames([&](const float* x, const float* y) { vectorised<add_clipped>(x, y, first.data(), bins, power.data()); });
 
-  const float mean = std::accumulate(power.begin() + low_bin_, power.end(), 0.0F) / (bins - low_bin_);
+  float mean = std::accumulate(power.begin() + low_bin_, power.end(), 0.0F) / (bins - low_bin_);
+  if (silent) std::ranges::fill(power, mean *= kDeepest);
   const float unit = kMeanOverClipped * share, hop = fft_.size() / 2.0F;
   gain_.resize(bins);
   out.noise.resize(bins);

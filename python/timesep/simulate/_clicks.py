@@ -91,7 +91,9 @@ def click_audio(
     if not 0 < duration * fs * channels <= _MOST_SAMPLES:
         raise ValueError(f"duration is {duration!r}; give seconds, above 0 and up to {_MOST_SAMPLES / fs / channels:g}")
     if not (0 <= likeness <= 1 and min(echo, snaps, whistles, aperture) >= 0 and abs(snr_db) <= 200):
-        raise ValueError("give likeness from 0 to 1, snr_db within 200, and no negative echo, snaps, whistles or aperture")
+        raise ValueError(
+            "give likeness from 0 to 1, snr_db within 200, and no negative echo, snaps, whistles or aperture"
+        )
     if isinstance(sources, Sequence):
         trains = [np.sort(np.asarray(train, np.float64)) for train in sources]
     else:
