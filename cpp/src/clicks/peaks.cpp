@@ -15,6 +15,7 @@ constexpr std::size_t kWidest = 32;      // Values in the longest window,
 constexpr double kLongestWindow = 3e-3;  // unless that is more seconds than this.
 constexpr float kDynamicRange = 1e-6F;   // No background counts as quieter than this, next to a click.
 constexpr float kTestsPerWindow = 0.2F;  // For each band; windows overlap, so they count less. Measured on noise.
+constexpr float kQuietest = 1e-4F;       // Nor than this, where the segment's is 1: below it is only rounding.
 constexpr float kSudden = 7.0F;          // A peak that rises less out of a swelling sound is only its crest.
 constexpr float kSharp = 15.0F;          // A peak this far above its surroundings is no mere ripple of them.
 
@@ -134,7 +135,7 @@ void NoiseLevel::measure(std::span<const float> power, std::size_t cell) {
   for (std::size_t n = 0; n < cells; ++n) {
     const float middle = median(own[n], own[n + 1], own[n + 2]);
     const float mean = (own[n] + own[n + 1] + own[n + 2]) / 3;
-    const float floor = kDynamicRange * std::max({loudest[n], loudest[n + 1], loudest[n + 2]}) + kTiny;
+    const float floor = kDynamicRange * std::max({loudest[n], loudest[n + 1], loudest[n + 2]}) + kQuietest;
     levels_[n] = std::max(std::clamp(mean, 0.9F * middle, 1.1F * middle), floor);
   }
 }
