@@ -123,8 +123,10 @@ def _nanoseconds(dates: Any) -> NDArray[np.datetime64]:
 
 def _read_iso(cells: NDArray[np.bytes_], zone: str | None) -> NDArray[np.datetime64]:
     """The quick way, for ISO dates that all end in the same zone. Raises ValueError for any others."""
-    first = ISO.fullmatch(cells[0].decode())
-    suffix = (first and first["zone"]) or ""
+    first = ISO.fullmatch(cells[0].decode()) if len(cells) else None
+    if first is None:
+        raise ValueError
+    suffix = first["zone"] or ""
     letters = np.array(cells).view(np.uint8).reshape(len(cells), -1)
     if suffix:
         flat = letters.reshape(-1)

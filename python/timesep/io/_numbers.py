@@ -52,7 +52,7 @@ def read_numbers(column: "pd.Series[Any]", decimal: str | None) -> tuple[NDArray
     codes, cells = pd.factorize(column.astype(object))
     texts = [cell for cell in cells if isinstance(cell, str)]
     proved = decimal_marks(texts)
-    mark = proved.pop() if len(proved) == 1 else decimal or _unproved_mark(texts, str(column.name))
+    mark = proved.pop() if len(proved) == 1 else decimal or _unproved_mark(list(map(str, cells)), str(column.name))
     # A long double keeps the nanoseconds of a date, on the machines that have one.
     values = np.full(len(cells) + 1, np.nan, np.longdouble)
     units = set()
@@ -92,7 +92,17 @@ def _value(found: re.Match[str], mark: str) -> Any:
 def _unproved_mark(cells: list[str], name: str) -> str:
     """Where every number has the same mark it is the decimal one; 950 beside 1,234 could be either."""
     numbers = [found["digits"] for found in map(_match, cells) if found]
-    commas = [number for number in numbers if "," in number]
-    if commas and len(commas) < len(numbers):
-        raise ValueError(f"{commas[0]!r} in column {name!r} may have a decimal or a thousands comma; give --decimal")
-    return "," if commas else "."
+    for mark in ",.":
+        marked = [number for number in numbers if mark in number]
+        if (
+            marked
+            and len(marked) < len(numbers)
+            and (mark == "," or len(numbers) == sum(len(n) < 4 for n in numbers) + len(marked))
+            and not decimal_marks(marked)
+        ):
+            raise ValueError(
+                f"the {mark!r} in {marked[0]!r} of column {name!r} may mark decimals or thousands; give --decimal"
+            )
+        if marked:
+            return mark
+    return "."

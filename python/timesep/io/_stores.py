@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from timesep.io._names import as_feature, as_time, squash, stated_unit
-from timesep.io._table import SAMPLE_ROWS, Layout, Table, find_layout, from_frame, with_names
+from timesep.io._numbers import decimal_marks
+from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, from_frame, with_names
 
 _PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Challenge.
     "time": "toa_us",
@@ -39,9 +40,13 @@ def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
     """The sheet that has a time column."""
     from python_calamine import CalamineWorkbook
 
-    with path.open("rb") as file, _damage("a workbook"), closing(CalamineWorkbook.from_filelike(file)) as book:
+    with (
+        path.open("rb") as file,
+        _damage("a workbook"),
+        closing(CalamineWorkbook.from_filelike(file)) as book,
+    ):
         names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        grids = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names}
     layouts = {
         name: find_layout([list(map(str, row)) for row in grid[:SAMPLE_ROWS]], time)
         for name, grid in grids.items()
@@ -182,7 +187,7 @@ def _with_microseconds(path: Path, sheet: str, grid: list[list[Any]]) -> list[li
                 copy.writestr(part, book.read(part))
     bare.seek(0)
     with closing(CalamineWorkbook.from_filelike(bare)) as plain:
-        numbers = plain.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        numbers = plain.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
     for row, days in zip(grid, numbers, strict=True):
         for place, cell in enumerate(row):
             if isinstance(cell, kinds) and isinstance(days[place], float):
@@ -203,4 +208,7 @@ def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:
     cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
     cells = cells.mask(cells == "").dropna(how="all").infer_objects()
     units = [unit for place, unit in enumerate(layout.units) if layout.names[place] or cells[place].notna().any()]
-    return Table(with_names(cells, layout), units, bool(layout.names))
+    marks = decimal_marks(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    return Table(
+        with_names(cells, layout), units, bool(layout.names), Dialect(decimal=marks.pop() if len(marks) == 1 else None)
+    )

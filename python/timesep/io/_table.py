@@ -12,6 +12,8 @@ from timesep.io._names import as_time, squash, unit_of
 from timesep.io._numbers import is_number
 
 Rows = Sequence[Sequence[str]]
+COMMENT = r"#(?![A-Z/]+0?[!?]|N/A|#+$)"
+"""How a comment starts; #DIV/0! and its kind are a spreadsheet's errors."""
 SAMPLE_ROWS = 200
 """The header must be among this many rows."""
 
@@ -122,7 +124,7 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
                 rank = (any(map(is_value, below)) or (not below and words == len(cells)), words)
                 if (rank[0] or data is None) and (best is None or rank > best[0]):
                     best = rank, index, place
-        if data is None and not cells[0].startswith("#"):
+        if data is None and not re.match(COMMENT, cells[0]):
             if words == len(cells):
                 worded = index if worded is None or len(cells) >= _width(rows[worded]) else worded
             elif _width(row) >= max(map(_width, rows[index:])):
@@ -137,7 +139,8 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
     if re.match(r"[#%] ", names[0]):
         names[0] = names[0][2:]
     beneath = rows[header + 1] if header + 1 < len(rows) else ()
-    if any(map(unit_of, beneath)) and not any(map(is_value, beneath)):
+    dashes = any(beneath) and all(re.fullmatch(r"-?|[(\[].*[)\]]", cell.strip()) for cell in beneath)
+    if (dashes or any(map(unit_of, beneath))) and not any(map(is_value, beneath)):
         return Layout(names, beneath, header + 2, anchor)
     return Layout(names, (), header + 1, anchor)
 

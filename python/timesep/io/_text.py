@@ -9,17 +9,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from timesep.io._dates import ISO, ISO_BYTES
-from timesep.io._numbers import LONG, MISSING, decimal_marks, is_number
+from timesep.io._numbers import LONG, MISSING, decimal_marks
 from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, with_names
 
 _SAMPLE_BYTES = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "mac_roman"]
-_SEPARATORS = "\t;,| "
+_SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
@@ -80,11 +80,11 @@ def _encoding(data: bytes) -> str:
     head = data[:_SAMPLE_BYTES]
     if data.isascii() and b"\0" not in head:
         return "utf_8"
+    from charset_normalizer import from_bytes
+
     enough = len(data) > len(head) and not head.isascii() and b"\0" not in head
-    text = head[: head.rfind(b"\n")] if enough else data
-    found = charset_normalizer.from_bytes(
-        text, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
+    fitting = from_bytes(head[: head.rfind(b"\n")] if enough else data, cp_isolation=_ENCODINGS, threshold=1.0)
+    found = min(fitting, key=lambda match: not match.bom and (match.encoding != "utf_8" or b"\0" in head), default=None)
     if found is None:
         raise ValueError("it is no text table, nor has it the ending of another format that timesep reads")
     return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
@@ -104,15 +104,9 @@ def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
         split = width > 1 and (separator != " " or all(len(row) == width for row in data))
         if layout.names and not split and separator != _NONE:
             continue
-        # Without a header, tabs and semicolons come before commas, which may be decimal ones.
-        rank = (
-            sound and layout.time is not None,
-            sound and split,
-            split and separator != " ",
-            width * bool(layout.names),
-        )
-        tried.append((rank if split or separator == _NONE else (False, False, False, -1), separator, rows, layout))
-        if all(rank[:3]) and all(len(row) == width for row in data):
+        rank = (sound and layout.time is not None, sound and split, split and separator != " ")
+        tried.append(((*rank, separator == _NONE), separator, rows, layout))
+        if all(rank):
             break
     return max(tried, key=lambda attempt: attempt[0])[1:]
 
@@ -136,8 +130,8 @@ def _read_body(body: _Body, sample: Rows) -> Table:
     anchor = layout.time or 0
     first = dict(enumerate(sample[0])) if sample else {}
     types: dict[int, Any] = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
-    if dialect.decimal is None and dialect.separator in (";", _NONE) and any("," in "".join(row) for row in sample):
-        types |= {place: object for place, cell in first.items() if is_number(cell)}
+    if dialect.decimal is None and dialect.separator in (";", _NONE):
+        types |= {place: object for row in sample for place, cell in enumerate(row) if _GROUPED.fullmatch(cell)}
     options = {
         "dtype": types,
         "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",

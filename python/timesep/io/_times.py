@@ -13,11 +13,11 @@ from timesep.io._dates import is_clock, is_date, read_clock_times, read_dates, t
 from timesep.io._names import SECONDS, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import Reading
-from timesep.io._table import Table
+from timesep.io._table import COMMENT, Table, is_value
 
 _SINCE_1970 = (9e8, 2.5e9)  # Seconds from 1998 to 2049: numbers in this range are dates.
 _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and MATLAB count days, and their ranges.
-_NOT_EVENTS = re.compile(r"#.*|(?:grand |sub)?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE | re.DOTALL)
+_SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 class Times(NamedTuple):
@@ -70,26 +70,35 @@ def event_rows(table: Table) -> NDArray[np.bool_]:
     if not len(events):
         return events
     first = table.values.iloc[:, 0]
-    timed = as_time(table.names[0]) is not None
-    if first.dtype.kind == "O" and (timed or not table.headed or table.values.iloc[:, 1:].isna().all(axis=1).any()):
-        alone = timed or not table.headed or table.values.iloc[:, 1:].isna().all(axis=1).to_numpy()
-        events &= ~(first.astype(str).str.startswith("#").to_numpy(bool) & alone)
+    if first.dtype.kind in "OS":
+        marked = (
+            first.to_numpy().astype("S1") == b"#"
+            if first.dtype.kind == "S"
+            else first.astype(str).str.match(COMMENT).to_numpy(bool)
+        )
+        if marked.any():  # A first column of names may hold "#1".
+            events[marked] = table.values[marked].iloc[:, 1:].map(lambda cell: is_value(_text(cell))).any(axis=1) & (
+                table.headed and not as_time(table.names[0])
+            )
     for place, name in enumerate(table.names):
         column = table.values.iloc[:, place]
         if as_time(name) and column.dtype.kind in "OS":
             events &= column.to_numpy() != (name.encode() if column.dtype.kind == "S" else name)
-    foot = (
-        table.values.iloc[-4:]
-        .astype(object)
-        .map(lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else cell)
-    )
-    for back, (number, row) in enumerate(foot[::-1].iterrows(), 1):
-        words = [cell.strip() for cell in row if isinstance(cell, str) and re.search(r"[^\W\d]{3}", cell)]
-        if not words or words[0].startswith("#") or not _NOT_EVENTS.fullmatch(words[0]) or len(words) > 1:
+    for back in range(1, min(len(events), 5)):
+        words = [text for cell in table.values.iloc[-back] if (text := _text(cell)) and not is_value(text)]
+        if len(words) != 1 or not _SUMMARY.fullmatch(words[0]):
             break
-        warnings.warn(f"row {number} ({words[0]!r}) is taken for a summary, not an event", stacklevel=2)
+        warnings.warn(
+            f"row {table.values.index[-back]} ({words[0]!r}) is taken for a summary, not an event", stacklevel=2
+        )
         events[-back] = False
     return events
+
+
+def _text(cell: Any) -> str:
+    return (
+        cell.decode(errors="replace") if isinstance(cell, bytes) else "" if pd.isna(cell) is True else str(cell).strip()
+    )
 
 
 def from_dates(name: str, dates: NDArray[np.datetime64]) -> Times:
