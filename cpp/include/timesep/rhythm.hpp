@@ -58,4 +58,16 @@ void check_map_size(double rows, double columns);
 [[nodiscard]] PairSums sum_pairs(std::span<const double> times, std::span<const MapRow> rows,
                                  const MapOptions& options = {}, const Control& control = {});
 
+struct SequenceOptions {
+  double interval = 1.0;
+  double tolerance = 0.1;  ///< How far an event may lie from where it is due. After n - 1 misses, √n times as far.
+  int most_missed = 3;     ///< Most events in a row that a train may lack.
+};
+
+/// The sequence search of the classic deinterleavers: links each event to the nearest one that comes an interval later,
+/// and keeps the runs of links that chance does not explain. Of runs that overlap in time, only the best is kept.
+/// Returns ascending indices into `times`, which must be finite and sorted. O(n log n).
+[[nodiscard]] std::vector<std::int64_t> find_sequence(std::span<const double> times, const SequenceOptions& options,
+                                                      const Control& control = {});
+
 }  // namespace timesep

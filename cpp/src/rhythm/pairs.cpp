@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 
+#include "rhythm/sorted.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
@@ -216,10 +217,7 @@ void slide_window(std::span<Cell> cells, std::size_t reach, std::vector<Total>& 
 
 void check_input(std::span<const double> times, std::span<const MapRow> rows, const MapOptions& options) {
   check_map_size(static_cast<double>(rows.size()), static_cast<double>(options.columns));
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    require(std::isfinite(times[i]), "times[", i, "] is ", times[i], "; drop the events that have no finite time");
-    require(i == 0 || times[i] >= times[i - 1], "times[", i, "] is earlier than the time before it; sort the times");
-  }
+  require_sorted(times);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const MapRow& row = rows[i];
     require(std::isnormal(row.interval) && row.interval > 0 && row.width > 0 && std::isfinite(high_edge(row)), "row ",

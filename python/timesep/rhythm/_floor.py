@@ -17,6 +17,11 @@ _LEAST_FALSE_ALARM = 1e-5
 """Smaller probabilities are lost in the error of the quadrature."""
 
 
+def strength(values: NDArray[np.complex64], phase: Phase) -> NDArray[np.float32]:
+    """The magnitude or, where a restarted phase has put every train on the real axis, the positive real part."""
+    return np.asarray(np.abs(values) if phase == "fixed" else np.maximum(values.real, 0))
+
+
 def noise_floor(expected_pairs: ArrayLike, false_alarm: float = 0.05) -> NDArray[np.float64]:
     """The threshold Γ of section 3.3.1: what a sum of unit phasors with independent phases exceeds by chance.
 

@@ -38,6 +38,8 @@ class Survey:
     longest: float
     relative_width: float
     periods: float
+    clearest: float | None
+    """The interval of the clearest rhythm, if there is any."""
 
 
 def too_few(clock: Clock) -> bool:
@@ -120,7 +122,7 @@ def survey(clock: Clock, shortest: float | None = None, longest: float | None = 
     step = max(24 * usual, times[-1] / 200)
     before = np.searchsorted(times, step * np.arange(int(times[-1] / step) + 2))
 
-    chance = 0.02 * len(before)
+    chance, clearest = 0.02 * len(before), None
     best, choice, seen = 0.0, (next(iter(_WIDTHS)), next(iter(_PERIODS))), np.empty(0)
     for width, periods in product(_WIDTHS, _PERIODS):
         bins = _proportional_bins(low, high, width, 2, clock.step)
@@ -129,10 +131,10 @@ def survey(clock: Clock, shortest: float | None = None, longest: float | None = 
         if clear.max() > chance:
             seen = np.r_[seen, bins.intervals[clear > chance]]
             if score > best:
-                best, choice = score, (width, periods)
+                best, choice, clearest = score, (width, periods), float(bins.intervals[clear.argmax()])
     low, high = float(np.min(seen / 1.6, initial=usual / 2)), float(np.max(seen * 2, initial=3 * usual))
     low = shortest or min(low, (longest or math.inf) / 4)
-    return Survey(low, longest or max(high, 4 * low), *choice)
+    return Survey(low, longest or max(high, 4 * low), *choice, clearest)
 
 
 def _sample_gaps(offsets: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -152,7 +154,14 @@ def _clearance(
     columns = len(before) - 1
     reach = reaches(bins.intervals, length, step, columns)
     _, values = _core.sum_pairs(
-        times, bins.intervals, bins.widths, reach, phase=_core.Phase.restarted, step=step, columns=columns, threads=1
+        times,
+        bins.intervals,
+        bins.widths,
+        reaches=reach,
+        phase=_core.Phase.restarted,
+        step=step,
+        columns=columns,
+        threads=1,
     )
     cells = np.flatnonzero(values.real > 4)
     row, column = np.divmod(cells, columns)

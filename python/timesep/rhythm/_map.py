@@ -9,7 +9,7 @@ from timesep import _core
 from timesep._clock import read_clock
 from timesep._control import Progress, core_threads, whole_number
 from timesep.rhythm._checks import one_of, optional
-from timesep.rhythm._floor import Phase, cell_floor
+from timesep.rhythm._floor import Phase, cell_floor, strength
 from timesep.rhythm._grid import choose_grid, reaches
 
 _COLUMNS = 2000
@@ -63,11 +63,6 @@ class PriMap:
         """The first column in each cell's window, and the one after its last."""
         columns, reach = np.arange(len(self.times)), (self.windows / self.step / 2).astype(np.intp)[:, None]
         return np.maximum(columns - reach, 0), np.minimum(columns + reach + 1, len(columns))
-
-
-def strength(values: NDArray[np.complex64], phase: Phase) -> NDArray[np.float32]:
-    """The magnitude or, where a restarted phase has put every train on the real axis, the positive real part."""
-    return np.asarray(np.abs(values) if phase == "fixed" else np.maximum(values.real, 0))
 
 
 def pri_map(
@@ -130,7 +125,7 @@ def pri_map(
         clock.offsets,
         bins.intervals,
         bins.widths,
-        reach,
+        reaches=reach,
         phase=_core.Phase[phase],
         step=step,
         columns=columns,
