@@ -38,6 +38,13 @@ class Events:
     def __len__(self) -> int:
         return len(self.times)
 
+    def first_rows(self) -> NDArray[np.intp]:
+        """The first row of `table` that holds each event."""
+        if self.rows is None:
+            return np.arange(len(self))
+        found, firsts = np.unique(self.rows, return_index=True)
+        return firsts[found >= 0]
+
     def dates(self, times: NDArray[np.float64] | None = None) -> NDArray[np.datetime64]:
         """The UTC date of each event, or of other `times` on the same clock, to the nanosecond."""
         if self.origin is None:

@@ -46,7 +46,10 @@ def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
         closing(CalamineWorkbook.from_filelike(file)) as book,
     ):
         names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
-        grids = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names}
+        grids = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     layouts = {
         name: find_layout([list(map(str, row)) for row in grid[:SAMPLE_ROWS]], time)
         for name, grid in grids.items()

@@ -48,7 +48,7 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
         columns["File Offset (s)"] = _fixed(offsets, 9)
     elif events.table and _is_raven(events):
         core = {events.table.find(name) for name in columns}
-        own = events.table.frame().iloc[_first_rows(events)]
+        own = events.table.frame().iloc[events.first_rows()]
         columns |= {str(name): column.to_numpy() for name, column in own.items() if name not in core and name}
     for name, values in (annotations or {}).items():
         columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
@@ -97,18 +97,11 @@ def _is_raven(events: Events) -> bool:
     return events.table is not None and is_raven(events.table)
 
 
-def _first_rows(events: Events) -> NDArray[np.intp]:
-    if events.rows is None:
-        return np.arange(len(events))
-    found, firsts = np.unique(events.rows, return_index=True)
-    return firsts[found >= 0]
-
-
 def _own_numbers(events: Events, name: str) -> NDArray[np.float64]:
     table: Table | None = events.table
     if table is None or (column := table.find(name)) is None:
         return np.full(len(events), np.nan)
-    return read_numbers(table.column(column), table.dialect.decimal)[0].astype(np.float64)[_first_rows(events)]
+    return read_numbers(table.column(column), table.dialect.decimal)[0].astype(np.float64)[events.first_rows()]
 
 
 def _fixed(values: NDArray[np.float64], decimals: int) -> list[str]:

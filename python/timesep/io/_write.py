@@ -78,16 +78,17 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
         if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf_16"):
             separator = ";" if dialect.decimal == "," else ","
         with Path(path).open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
-            write_rows(file, frame, separator, dialect.decimal or ".")
+            _write_text(file, frame, separator, dialect.decimal or ".")
 
 
-def write_rows(
-    file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".", *, header: bool = True
-) -> None:
-    """Append `frame` to a text file."""
+def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    """The cells of a small table without dates, as a text file would get them."""
+    return {str(name): _texts(column, None, ".") for name, column in frame.items()}
+
+
+def _write_text(file: IO[str], frame: pd.DataFrame, separator: str, decimal: str) -> None:
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    if header:
-        writer.writerow(inert([str(name) for name in frame.columns]))
+    writer.writerow(inert([str(name) for name in frame.columns]))
     columns = [column for _, column in frame.items()]
     steps = [_date_step(column) if column.dtype.kind == "M" else "" for column in columns]
     for start in range(0, len(frame), _CHUNK):

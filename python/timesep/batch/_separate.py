@@ -1,0 +1,81 @@
+"""From a user's files, of whatever kind, to their separation."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from timesep._control import Progress, stage
+from timesep.io import Events
+from timesep.io._folders import PathLike, files_in
+from timesep.io._options import Reading
+from timesep.io.audio import SUFFIXES
+
+if TYPE_CHECKING:
+    from timesep.timing import Separation
+
+_READING = frozenset(field.name for field in fields(Reading))
+_SEPARATING = frozenset({"n_sources", "model", "search"})
+RECORDING_OPTIONS = frozenset({"n_sources", "zone"})
+
+
+def separate_files(
+    paths: PathLike | Sequence[PathLike],
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> tuple["Separation", Events]:
+    """Separate a file of events, PAMGuard's click files, or the recordings of one recorder as one time line.
+
+    `options` are those of `read_events`, and `n_sources`, `model` and `search` of `separate`. Returns the result
+    and the events that it labels, in the order in which the functions of `timesep.report` take them.
+    """
+    options = checked_options(options)
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    kinds = {path.suffix.lower() in SUFFIXES for path in input_files(given)}
+    if len(kinds) != 1:
+        what = "both recordings and other files" if kinds else "no recordings and no .pgdf files"
+        raise ValueError(f"there are {what} in {', '.join(map(str, given[:3]))}; name the files, or use timesep batch")
+    if kinds.pop():
+        return _separate_recording(given, options, threads, progress)
+    from timesep.io import read_events
+    from timesep.timing import separate
+
+    reading = {name: value for name, value in options.items() if name in _READING}
+    events = read_events(given, **reading, progress=stage(progress, 0, 0.1))
+    rest = {name: value for name, value in options.items() if name in _SEPARATING}
+    result = separate(events.times, features=events.features, **rest, threads=threads, progress=stage(progress, 0.1, 1))
+    return result, events
+
+
+def input_files(paths: Sequence[Path]) -> list[Path]:
+    """`paths`, with each folder replaced by the recordings and click files in it."""
+    return [file for path in paths for file in (files_in(path, {*SUFFIXES, ".pgdf"}) if path.is_dir() else [path])]
+
+
+def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, in a fixed order."""
+    if unknown := options.keys() - _READING - _SEPARATING:
+        raise ValueError(f"{sorted(unknown)} are no options; there are {sorted(_READING | _SEPARATING)}")
+    Reading(**{name: value for name, value in options.items() if name in _READING})
+    given = {name: value for name, value in sorted(options.items()) if value is not None}
+    return given | ({"features": list(given["features"])} if "features" in given else {})
+
+
+def _separate_recording(
+    paths: list[Path], options: dict[str, Any], threads: int | None, progress: Progress | None
+) -> tuple["Separation", Events]:
+    from timesep.clicks import separate_clicks
+    from timesep.io import read_timeline
+
+    if idle := sorted(options.keys() - RECORDING_OPTIONS):
+        warnings.warn(f"these options are for tables, and do nothing to a recording: {', '.join(idle)}", stacklevel=3)
+    timeline = read_timeline(paths, zone=options.get("zone"))
+    result = separate_clicks(timeline, n_sources=options.get("n_sources"), threads=threads, progress=progress)
+    times = np.asarray(result.times, np.float64)
+    return result, Events(times, result.features, timeline.origin, effort=timeline.effort, recording=timeline)

@@ -1,0 +1,153 @@
+"""The work on one file of an archive, wherever it runs, and the record that it leaves."""
+
+import errno
+import hashlib
+import json
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from timesep import __version__, report
+from timesep._reason import one_line, reason
+from timesep.batch._separate import RECORDING_OPTIONS, separate_files
+from timesep.io import Outputs, write_table
+from timesep.io._starts import log_of
+from timesep.io._write import text_columns
+from timesep.io.audio import SUFFIXES
+from timesep.report._summary import FORMAT, provenance
+
+Record = dict[str, Any]
+_ENDS = 1 << 16
+"""Bytes at each end of a file that are hashed. With its size and date, they tell whether it has changed."""
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One file, and what is to be made of it."""
+
+    folder: Path
+    name: str
+    """The file's path within `folder`."""
+    out: Path
+    options: dict[str, Any]
+    bin_width: float
+    threads: int | None
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
+
+    @property
+    def table(self) -> Path:
+        return self.out / "labelled" / f"{self.name}.csv"
+
+    @property
+    def record(self) -> Path:
+        return self.out / "records" / f"{self.name}.json"
+
+    def own_options(self) -> dict[str, Any]:
+        """Those that bear on this kind of file."""
+        sound = self.path.suffix.lower() in SUFFIXES
+        return {name: value for name, value in self.options.items() if not sound or name in RECORDING_OPTIONS}
+
+    def key(self) -> dict[str, Any]:
+        """Everything that the result depends on."""
+        beside = log_of(self.path) if self.path.suffix.lower() in SUFFIXES else None
+        beside = self.path.with_name("params.py") if self.path.name == "spike_times.npy" else beside
+        others = [
+            path for path in (beside, Path(f"{self.path}-wal")) if path and path.is_file() and path.stat().st_size
+        ]
+        inputs = [_fingerprint(path) for path in (self.path, *others)]
+        return {"timesep": __version__, "inputs": inputs, "options": self.own_options(), "bin_width": self.bin_width}
+
+    def finished(self) -> Record | None:
+        """The record of an earlier run, if it still holds."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record: Record = json.loads(self.record.read_bytes())
+            if (
+                record["format"] == FORMAT
+                and record["key"] == self.key()
+                and record["table_bytes"] == self.table.stat().st_size
+            ):
+                return record
+        return None
+
+    def failure(self, why: str) -> Record:
+        """The record of a file that could not be done. It is not stored, so that the next run tries again."""
+        return {"file": self.name, "error": why.removeprefix(f"{self.path}: ").replace(str(self.path), self.name)}
+
+
+def run_task(task: Task) -> Record:
+    """Separate one file and store the result. Only a lack of room to store it raises an error."""
+    try:
+        with _own_warnings() as notes:
+            return _separate_and_store(task, notes)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(task.out)) from None
+        return task.failure(reason(error))
+
+
+def _separate_and_store(task: Task, notes: list[str]) -> Record:
+    key = task.key()
+    # The record goes first and comes back last, so that it never vouches for another run's table.
+    task.record.unlink(missing_ok=True)
+    task.table.unlink(missing_ok=True)
+    result, events = separate_files(task.path, threads=task.threads, **task.own_options())
+    if events.recording and not any(run.frames for run in events.recording.runs):
+        raise ValueError("it holds no sound")
+    counts = text_columns(report.counts(result, events, task.bin_width)) if events.unit == "s" else {}
+    record = provenance(result, events, task.own_options()) | {"file": task.name, "key": key}
+    for path in (task.table, task.record):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with Outputs() as outputs:
+        table = outputs.add(task.table)
+        write_table(report.labelled(result, events), table, events.table.dialect if events.table else None)
+        record["table_bytes"] = table.stat().st_size
+        record["warnings"] = [note.replace(str(task.path), task.name) for note in dict.fromkeys(notes)]
+        record["tables"] = {"trains": text_columns(report.trains(result, events)), "counts": counts}
+        outputs.add(task.record).write_text(json.dumps(record))
+    return record
+
+
+def _fingerprint(path: Path) -> dict[str, Any]:
+    status = path.stat()
+    with path.open("rb") as file:
+        digest = hashlib.sha256(file.read(_ENDS))
+        file.seek(max(status.st_size - _ENDS, _ENDS))
+        digest.update(file.read(_ENDS))
+    return {"bytes": status.st_size, "modified_ns": status.st_mtime_ns, "ends_sha256": digest.hexdigest()}
+
+
+_lock, _catching = threading.Lock(), ExitStack()
+_notes: dict[int, list[str]] = {}
+
+
+@contextmanager
+def _own_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings. A Dask worker runs several tasks at once, and Python has one hook for all."""
+    with _lock:
+        if not _notes:
+            show = warnings.showwarning
+
+            def route(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+                if (own := _notes.get(threading.get_ident())) is not None and category is UserWarning:
+                    own.append(one_line(str(message)))
+                else:
+                    show(message, category, *place, **more)
+
+            _catching.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
+            warnings.showwarning = route  # type: ignore[assignment]
+        notes = _notes[threading.get_ident()] = []
+    try:
+        yield notes
+    finally:
+        with _lock:
+            del _notes[threading.get_ident()]
+            if not _notes:
+                _catching.close()

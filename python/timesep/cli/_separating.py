@@ -1,0 +1,70 @@
+"""The options that `separate` and `batch` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from timesep.cli._frame import table_options
+
+
+def _feature_names(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    names = [name.strip() for text in given for name in text.split(",") if name.strip()]
+    if context.meta.get("no_features"):
+        if names:
+            raise click.UsageError("give --features or --no-features, not both")
+        return []
+    return None if not given else [] if names == ["none"] else names
+
+
+_OPTIONS = (
+    click.option(
+        "-n",
+        "--n-sources",
+        "--sources",
+        "n_sources",
+        type=click.IntRange(0),
+        metavar="N",
+        help="The number of sources, if you know it.",
+    ),
+    click.option(
+        "--features",
+        multiple=True,
+        callback=_feature_names,
+        metavar="A,B",
+        help="The columns to use as features.  [default: those named as bearings, levels and the like]",
+    ),
+    click.option(
+        "--no-features",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=lambda context, _, value: context.meta.update(no_features=value),
+        help="Use the times alone.",
+    ),
+    click.option(
+        "--model", type=click.Choice(["auto", "steady", "drifting"]), help="The kind of rhythm.  [default: auto]"
+    ),
+    click.option(
+        "--search",
+        type=click.Choice(["beam", "exact", "timeout", "fixed-width", "restart"]),
+        help="The search; all but beam are the thesis's.  [default: beam]",
+    ),
+    click.option(
+        "--bin",
+        "bin_width",
+        type=click.FloatRange(0, min_open=True),
+        default=60.0,
+        metavar="SECONDS",
+        show_default=True,
+        help="Width of the bins of the counts.",
+    ),
+)
+
+
+def separating_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give `command` the options of `separate_files`, and `bin_width`."""
+    command = table_options(command)
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

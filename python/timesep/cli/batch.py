@@ -1,0 +1,52 @@
+"""`timesep batch`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from timesep._reason import one_line
+from timesep.cli._frame import progress_bar
+from timesep.cli._separating import separating_options
+
+PARTLY_DONE = 3
+"""The exit status when some files failed. A run that stopped gives 1, and a wrong option 2."""
+
+
+@click.command(no_args_is_help=True)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the results.",
+)
+@click.option("--pattern", metavar="GLOB", help="Take only the files like this, such as '*.wav'.")
+@click.option(
+    "-j",
+    "--jobs",
+    "--workers",
+    "jobs",
+    type=click.IntRange(1),
+    help="Local processes to use.  [default: one for each core]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler instead.")
+@separating_options
+def command(folder: Path, output: Path, **options: Any) -> None:
+    """Separate every table and recording in FOLDER, and write one summary.
+
+    A rerun skips what is done, and redoes what has changed. If some files fail, the rest go on, and the exit status
+    is 3.
+    """
+    from timesep.batch import run
+
+    with progress_bar("Files") as progress:
+        outcome = run(folder, output, progress=progress, **options)
+    for name, why in outcome.reasons.items():
+        click.echo(one_line(f"Failed: {name}: {why}"), err=True)
+    effort = f" in {outcome.effort:,.6g} s of recording" * bool(outcome.effort)
+    click.echo(f"{outcome.done:,} done, {outcome.skipped:,} skipped as already done, {outcome.failed:,} failed")
+    click.echo(one_line(f"{outcome.events:,} events{effort}; see {output / 'summary.csv'}"))
+    if outcome.failed:
+        raise SystemExit(PARTLY_DONE)

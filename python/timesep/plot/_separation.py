@@ -1,0 +1,107 @@
+"""The picture of a separation: intervals, or a feature, against time."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep._clock import since
+from timesep.io._names import as_feature
+from timesep.plot import _style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from timesep.timing import Separation
+
+_LEGEND = 12
+"""The most sources that a legend lists."""
+
+
+def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str | None = None) -> "Axes":
+    """Draw each event's interval against its time, coloured by source. Unassigned events are ticks along the foot.
+
+    Parameters
+    ----------
+    result : Separation
+    ax : matplotlib Axes, optional
+        Where to draw. A new figure if left out.
+    feature : str, optional
+        Draw this one of ``result.features`` instead of the interval.
+    """
+    if feature is not None and feature not in result.features:
+        raise ValueError(f"feature is {feature!r}; give one of {list(result.features)}")
+    ax = _style.axes(ax)
+    times, labels = np.asarray(result.times), result.labels
+    times = times / np.timedelta64(1, "s") if times.dtype.kind == "m" else times
+    values = train_intervals(result) if feature is None else np.asarray(result.features[feature])
+    size = float(np.clip(60 / np.sqrt(len(times) + 1), 1, 5))
+    marks: dict[str, Any] = {"linestyle": "", "markersize": size, "rasterized": len(times) > 5000}
+    if (loose := labels < 0).any():
+        if feature is None:
+            foot = np.full(loose.sum(), 0.02)
+            ax.plot(
+                times[loose],
+                foot,
+                "|",
+                color=_style.UNASSIGNED,
+                label="unassigned",
+                transform=ax.get_xaxis_transform(),
+                rasterized=marks["rasterized"],
+            )
+        else:
+            ax.plot(
+                times[loose],
+                values[loose],
+                marker=_style.marker(-1),
+                color=_style.UNASSIGNED,
+                label="unassigned",
+                **marks,
+            )
+    looks = np.where(loose, -1, labels % (len(_style.COLOURS) * len(_style.MARKERS)))
+    for look in np.unique(looks[~loose]).tolist():
+        own = looks == look
+        ax.plot(
+            times[own],
+            values[own],
+            marker=_style.marker(look),
+            color=_style.colour(look),
+            markeredgewidth=0,
+            label=f"source {look}",
+            **marks,
+        )
+    ax.set_xlabel("time (UTC)" if times.dtype.kind == "M" else "time")
+    if feature is None:
+        _scale_intervals(ax, values[values > 0])
+        ax.set_title(f"{result.n_sources} source{'s' * (result.n_sources != 1)} in {len(times):,} events", loc="left")
+    ax.set_ylabel("interval" if feature is None else _style.literal(feature))
+    if len(times) and result.n_sources <= _LEGEND:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=6 / size, handletextpad=0.2)
+    return ax
+
+
+def train_intervals(result: "Separation") -> NDArray[np.float64]:
+    """For each event, the time since the one before it in its train; NaN if there is none."""
+    times, trains = np.asarray(result.times), result.train_labels
+    intervals = np.full(len(times), np.nan)
+    if len(times):
+        offsets = since(times, times.min())
+        order = np.lexsort((offsets, trains))
+        follows = (np.diff(trains[order]) == 0) & (trains[order[1:]] >= 0)
+        intervals[order[1:][follows]] = np.diff(offsets[order])[follows]
+    return intervals
+
+
+def _scale_intervals(ax: "Axes", intervals: NDArray[np.float64]) -> None:
+    if len(intervals) and intervals.max() > 12 * intervals.min():
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.1 * intervals.max() if len(intervals) else 1)
+
+
+def telling_features(result: "Separation") -> list[str]:
+    """Up to three features to draw: a bearing (or else a delay) and a level before any other."""
+    kinds = {name: (as_feature(name) or as_feature(name[:-4]) or ("",))[0] for name in result.features}
+    firsts = {kind: name for name, kind in reversed(kinds.items())}
+    best = [firsts.get("angle") or firsts.get("delay"), firsts.get("level"), *kinds]
+    return list(dict.fromkeys(name for name in best if name and np.isfinite(result.features[name]).any()))[:3]

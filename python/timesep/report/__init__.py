@@ -1,0 +1,7 @@
+"""What a user takes away from a separation: tables, a summary and an HTML report."""
+
+from timesep.report._page import write_html
+from timesep.report._summary import summary
+from timesep.report._tables import counts, doubtful, labelled, trains
+
+__all__ = ["counts", "doubtful", "labelled", "summary", "trains", "write_html"]

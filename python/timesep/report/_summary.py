@@ -1,0 +1,72 @@
+"""A separation in a few lines, and a record of what made it."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from timesep import __version__
+from timesep.io import Events
+from timesep.report._tables import events_of, extent
+
+if TYPE_CHECKING:
+    from timesep.timing import Separation
+
+FORMAT = 1
+"""The version of the stored record, and of the tables that it describes."""
+_LISTED = 12
+
+
+def summary(result: "Separation", events: Events | None = None) -> list[str]:
+    """The count, what was read, and a line for each of the first sources."""
+    events = events_of(result, events)
+    echoes = int((result.echo_of >= 0).sum())
+    parts = [f"{plural(result.n_sources, 'source')} in {plural(len(events), 'event')}"]
+    if span := extent(events):
+        parts[0] += f" over {span[1] - span[0]:,.6g} {events.unit}"
+    if result.n_sources:
+        parts += [plural(len(result.trains), "train"), f"{int((result.labels < 0).sum()) - echoes:,} unassigned"]
+        parts += [f"{echoes:,} echoes"] * bool(echoes)
+    else:
+        parts.append("too few to show a rhythm" if len(events) < 5 else "no rhythm or telling feature was found")
+    lines = [f"{parts[0]}: {', '.join(parts[1:])}", _reading(events)]
+    for index, source in enumerate(result.sources[:_LISTED]):
+        facts = [plural(source.count, "event")]
+        facts += [f"interval {source.mean:.4g} {events.unit}"] * math.isfinite(source.mean)
+        facts += [f"{name} {value:.4g}" for name, value in list(source.features.items())[:4] if math.isfinite(value)]
+        facts += ["linked across pauses by timing alone"] * source.uncertain
+        lines.append(f"  source {index}: {', '.join(facts)}")
+    return lines + [f"  and {result.n_sources - _LISTED:,} more"] * (result.n_sources > _LISTED)
+
+
+def provenance(result: "Separation", events: Events, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The version and settings that made `result`, for JSON. `options` are those that the user gave."""
+    return {
+        "format": FORMAT,
+        "timesep": __version__,
+        "options": dict(options),
+        "settings": dict(result.settings),
+        "model": result.model,
+        "columns": dict(events.columns),
+        "features": list(result.features),
+        "unit": events.unit,
+        "origin_utc": None if events.origin is None else str(np.datetime_as_string(events.origin, "ns", "UTC")),
+        "effort": None if events.effort is None else round(float(np.diff(events.effort).sum()), 6),
+        "events": len(events),
+        "sources": int(result.n_sources),
+        "trains": len(result.trains),
+    }
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _reading(events: Events) -> str:
+    clock = f"in {events.unit}" if events.origin is None else f"from {np.datetime_as_string(events.origin, 's')} UTC"
+    column = f"column {events.columns['time']!r}, " if "time" in events.columns else ""
+    names = [
+        f"{own} (in {key[-3:]})" if (own := events.columns.get(key, key)) != key else key for key in events.features
+    ]
+    return f"Times: {column}{clock}. Features: {', '.join(names) or 'none'}."
