@@ -22,6 +22,7 @@ from timesep.io._text import read_text
 from timesep.io._times import event_rows, find_times
 from timesep.io.audio import SUFFIXES as SOUNDS
 
+_MOST_FEATURES = 16
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATABASES = (".sqlite3", ".sqlite", ".db")
 TABLES = frozenset(
@@ -143,7 +144,7 @@ def _from_table(table: Table, reading: Reading) -> Events:
     elif times.column == own:
         times = _labels.clock_times(table, times, used, reading.zone)
     if reading.features is None:
-        names = _pamguard.click_features(table) if pamguard else recognised(table)
+        names = (_pamguard.click_features(table) if pamguard else recognised(table))[:_MOST_FEATURES]
     else:
         names = [table.named(name) for name in reading.features]
     names = [name for name in names if name != times.column]

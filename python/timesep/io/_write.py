@@ -78,7 +78,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
         if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf_16"):
             separator = ";" if dialect.decimal == "," else ","
         with Path(path).open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
-            _write_text(file, frame, separator, dialect.decimal or ".")
+            write_rows(file, frame, separator, dialect.decimal or ".")
 
 
 def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
@@ -86,7 +86,8 @@ def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
     return {str(name): _texts(column, None, ".") for name, column in frame.items()}
 
 
-def _write_text(file: IO[str], frame: pd.DataFrame, separator: str, decimal: str) -> None:
+def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> None:
+    """Write `frame` to an open text file."""
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerow(inert([str(name) for name in frame.columns]))
     columns = [column for _, column in frame.items()]

@@ -2,5 +2,6 @@
 
 from timesep.plot._clicks import clicks
 from timesep.plot._rhythm import pri_map
+from timesep.plot._separation import separation
 
-__all__ = ["clicks", "pri_map"]
+__all__ = ["clicks", "pri_map", "separation"]

@@ -84,7 +84,7 @@ def trains(result: "Separation", events: Events | None = None) -> pd.DataFrame:
         return np.bincount(group, np.nan_to_num(values)) / np.where(count > 0, count, np.nan)
 
     echoed = result.train_labels[result.echo_of[result.echo_of >= 0]]
-    columns: dict[str, Any] = {"train": train, "source": result.labels[first]}
+    columns: dict[str, Any] = {"train": train, "source": _or_missing(result.labels[first])}
     columns |= _span_columns(events, events.times[first], events.times[last], "us")
     columns |= {
         "events": sizes,
@@ -95,7 +95,7 @@ def trains(result: "Separation", events: Events | None = None) -> pd.DataFrame:
         "mean_interval": _digits(mean(intervals)),
         "std_interval": _digits(np.sqrt(mean((intervals - mean(intervals)[group]) ** 2, lost=1))),
         "confidence": mean(result.confidence[members].astype(float)).round(3),
-        "source_uncertain": np.array([result.sources[source].uncertain for source in result.labels[first]], bool),
+        "source_uncertain": np.array([result.trains[index].uncertain for index in train], bool),
     }
     for name in result.features:
         columns[f"mean_{name}"] = _digits([result.trains[index].features.get(name, math.nan) for index in train])

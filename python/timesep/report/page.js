@@ -220,7 +220,7 @@ function addTable(section, { columns, total }) {
         const value = columns[name][i];
         const exact = typeof value !== "number" || Number.isInteger(value);
         const cell = add(row, "td", exact ? (value ?? "") : Math.abs(value) >= 10 ? value.toFixed(3) : +value.toPrecision(4));
-        if (name === "source") addDot(cell, value);
+        if (name === "source") addDot(cell, value ?? -1);
       }
       row.tabIndex = 0;
       row.onclick = () => draw(padded(columns.start[i], columns.end[i])).then(() => chart.scrollIntoView());
