@@ -71,7 +71,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
                         miniters=0,
                         mininterval=0.1 if terminal else 10,
                         leave=not terminal,
-                        bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
+                        bar_format="{l_bar}{bar}| {elapsed}<{remaining}" + "\n" * (not terminal),
                     )
                 )
 

@@ -117,11 +117,11 @@ def _write_sound(path: Path, mixture: "Mixture", duration: float, seed: int) -> 
     import numpy as np
 
     from timesep.io.audio import audio_writer
-    from timesep.simulate import click_audio
+    from timesep.simulate._clicks import click_audio
 
     trains = [
         mixture.times[(mixture.truth == source) & (mixture.times < duration)] for source in np.unique(mixture.truth)
     ]
     sound = click_audio(trains, duration, seed=seed)
     with audio_writer(path, sound.fs, 1, len(sound.audio), "PCM_16") as file:
-        file.write(sound.audio * (0.9 / np.abs(sound.audio).max(initial=0.9)))
+        file.write(sound.audio)

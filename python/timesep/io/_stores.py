@@ -132,7 +132,7 @@ def read_database(path: Path, sheet: str | None) -> Table:
             )
         if not sheet and chosen[0] in kinds[1]:
             warnings.warn(
-                f"{path.name}: {chosen[0]} holds only the clicks that were marked, and no bearings; "
+                f"{chosen[0]} holds only the clicks that were marked, and no bearings; "
                 "all are in the .pgdf files",
                 stacklevel=2,
             )
