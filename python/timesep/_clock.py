@@ -113,6 +113,7 @@ def _tick(offsets: NDArray[np.float64], precision: float) -> float:
     Ticks may be slightly uneven, as when sample numbers were turned into seconds and printed to a few decimals.
     """
     gaps = np.sort(np.diff(offsets[:2049]))
+    tied = len(gaps) > 0 and gaps[0] <= 4 * precision
     gaps = gaps[gaps > 4 * precision]
     if len(gaps) < 2:
         return 0.0
@@ -121,9 +122,9 @@ def _tick(offsets: NDArray[np.float64], precision: float) -> float:
     # Rounding leaves a cluster of tiny differences; each jump above it may be the tick.
     jumps = np.flatnonzero(differences[1:] > 5 * differences[:-1]) + 1
     for guess in differences[np.r_[jumps[:3][::-1], 0]]:
-        tick = _refine_tick(gaps, differences, float(guess))
-        if tick:
-            return tick
+        tick = _refine_tick(gaps, differences, float(guess)) if guess < 1.2 * gaps[0] else 0.0
+        if tick:  # A lone event on nearly every tick is a rhythm, and no rounding.
+            return tick if tied or gaps[int(0.7 * len(gaps))] > 1.5 * tick else 0.0
     return 0.0
 
 
@@ -140,5 +141,5 @@ def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], ti
             if np.abs(near / tick - multiples).max() > 0.2:
                 return 0.0
         if reach * tick > gaps[-1] or reach > 1e4:
-            return tick if len(near) >= 16 and len(np.unique(np.rint(gaps / tick))) > 1 else 0.0
+            return tick if len(near) >= 12 else 0.0
         reach *= 6

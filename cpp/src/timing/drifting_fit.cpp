@@ -156,7 +156,8 @@ void maximise(Drifting& drifting, const Parameters& parameters, const Scene& sce
 Parameters guess_drifting(std::span<const double> times, double step) {
   constexpr int kBins = 96;
   constexpr double kBinWidth = 0.25;
-  constexpr std::size_t kLags = 32;
+  constexpr std::size_t kLags = 24;
+  constexpr std::size_t kCrowd = 16;
   check(Events{times}, 0);
   const auto sample = times.first(std::min<std::size_t>(times.size(), 4096));
   std::vector<double> gaps;
@@ -172,14 +173,14 @@ Parameters guess_drifting(std::span<const double> times, double step) {
     std::size_t third = 0;
     for (std::size_t second = lag; second + 1 < sample.size(); ++second) {
       const double interval = sample[second] - sample[second - lag];
-      if (interval <= 2.0 * step) continue;
+      if (interval <= 10.0 * step || interval > 60.0 * gap) continue;
       const double expected = sample[second] + interval;
       while (third > 0 && sample[third - 1] > expected - 0.15 * interval) --third;
       while (third < sample.size() && sample[third] <= expected - 0.15 * interval) ++third;
-      const int bin = std::clamp(
-          static_cast<int>(fast_log(static_cast<float>(interval / gap)) / kBinWidth + kBins / 2.0), 0, kBins - 1);
-      for (std::size_t k = third; k < std::min(sample.size(), third + 16) && sample[k] < expected + 0.15 * interval;
-           ++k) {
+      if (third + kCrowd < sample.size() && sample[third + kCrowd] < expected + 0.15 * interval) continue;
+      const double place = fast_log(static_cast<float>(interval / gap)) / kBinWidth + kBins / 2.0;
+      const int bin = std::clamp(static_cast<int>(place), 0, kBins - 1);
+      for (std::size_t k = third; k < sample.size() && sample[k] < expected + 0.15 * interval; ++k) {
         (std::abs(sample[k] - expected) < 0.05 * interval ? even : uneven)[bin] += 1.0;
       }
     }

@@ -13,7 +13,7 @@ namespace {
 constexpr int kLags = EchoFinder::kLags;
 constexpr int kMembers = 2 * EchoFinder::kRun + 1;
 constexpr float kShare = 0.2F;        // Of the events, those that have an echo of one given lag.
-constexpr float kLeastScore = 10.0F;  // Nats over chance: about one false run in 3,000 events.
+constexpr float kLeastScore = 12.0F;  // Nats over chance.
 constexpr double kSteadier = 4.0;     // How much steadier than the rhythm the lag must be.
 
 // Ties the pairs that start at `first` to those that start up to `count` events away. Times are in jitters.
@@ -22,6 +22,7 @@ TIMESEP_INLINE void tie(const double* times, std::int32_t first, int direction, 
   std::array<float, kLags> lags;
   std::array<float, kLags> cost;
   std::array<std::int32_t, kLags> best = {};
+  std::array<std::array<float, kLags>, 4> within = {};  // Pairs within 4, 16, 64 and 256 jitters of each lag.
   for (int m = 0; m < kLags; ++m) {
     lags[m] = first + 1 + m < end ? static_cast<float>(std::min((times[first + 1 + m] - times[first]) * unit, 1e9)) : 0;
     cost[m] = 1e30F;
@@ -39,14 +40,26 @@ TIMESEP_INLINE void tie(const double* times, std::int32_t first, int direction, 
         const float here = weight * (1.0F + 0.25F * error * error);
         best[m] = here < cost[m] ? other * kLags + n : best[m];
         cost[m] = here < cost[m] ? here : cost[m];
+        const float distance = std::abs(error);
+        within[0][m] += distance < 4.0F ? 1.0F : 0.0F;
+        within[1][m] += distance < 16.0F ? 1.0F : 0.0F;
+        within[2][m] += distance < 64.0F ? 1.0F : 0.0F;
+        within[3][m] += distance < 256.0F ? 1.0F : 0.0F;
       }
     }
   }
   const std::int32_t low = std::max(0, first - kLags);
   const std::int32_t high = std::min(end - 1, first + kLags);
   const auto gap = static_cast<float>(std::min((times[high] - times[low]) * unit / std::max(1, high - low), 1e9));
+  // Chance is judged by the lags round this one, which crowd near the intervals of any rhythm.
 #pragma omp simd
-  for (int m = 0; m < kLags; ++m) ties.gain[m] = fast_log(kShare * student(0.0F) * gap) - 2.5F * fast_log(cost[m]);
+  for (int m = 0; m < kLags; ++m) {
+    const float inner = (within[1][m] - within[0][m]) * (1.0F / 24);
+    const float middle = (within[2][m] - within[1][m]) * (1.0F / 96);
+    const float outer = (within[3][m] - within[2][m]) * (1.0F / 384);
+    const float crowd = std::max(inner, std::max(middle, outer)) / static_cast<float>(count + 1);
+    ties.gain[m] = fast_log(kShare * student(0.0F) / std::max(crowd, 1.0F / gap)) - 2.5F * fast_log(cost[m]);
+  }
   ties.pair = best;
 }
 
@@ -95,31 +108,26 @@ const EchoFinder::Ties& EchoFinder::ties(std::span<const double> times, std::int
   return ties;
 }
 
-// A steady source repeats its interval too. But then the same lag also leads on from the second event of a pair or
-// back from the first; and between staggered or locked sources, the pairs come as steadily as their lag.
-bool EchoFinder::is_rhythm(std::span<const double> times, const Run& run, std::int32_t event) const {
+// Steady sources repeat their lags too, with themselves or with each other. But then the gaps between a run's pairs
+// are whole multiples of one interval, about as exactly as its lags agree.
+bool EchoFinder::is_rhythm(std::span<const double> times, const Run& run) const {
   const int size = run.end - run.begin;
-  const auto in_view = times.first(std::min<std::size_t>(times.size(), event + kReach));
-  const auto has_event_near = [&](double time, std::int32_t around) {
-    const auto near = in_view.subspan(std::max(0, around - 3 * kLags));
-    const auto last = near.begin() + std::min<std::ptrdiff_t>(6 * kLags, std::ssize(near));
-    const auto found = std::lower_bound(near.begin(), last, time - 8 * jitter_);
-    return found != last && *found <= time + 8 * jitter_ && *found - times[event] <= 2 * horizon_;
-  };
   std::array<double, kMembers> lags;
   std::array<double, kMembers> gaps;
-  int repeats = 0;
   for (int k = 0; k < size; ++k) {
-    const std::int32_t first = first_of(run.pairs[run.begin + k]);
-    const std::int32_t second = second_of(run.pairs[run.begin + k]);
-    lags[k] = times[second] - times[first];
-    repeats += lags[k] > 8 * jitter_ &&
-               (has_event_near(times[second] + lags[k], first) || has_event_near(times[first] - lags[k], first));
-    if (2 * repeats > size) return true;
-    if (k > 0) gaps[k - 1] = times[first] - times[first_of(run.pairs[run.begin + k - 1])];
+    const std::int32_t pair = run.pairs[run.begin + k];
+    lags[k] = lag_of(times, pair);
+    if (k > 0) gaps[k - 1] = times[first_of(pair)] - times[first_of(run.pairs[run.begin + k - 1])];
   }
-  const double lag_scatter = std::max(scatter(std::span(lags).first(size)), jitter_ / size);
-  return scatter(std::span(gaps).first(size - 1)) < kSteadier * lag_scatter;
+  const double lag_scatter = std::max(scatter(std::span(lags).first(size)), 2.0 * jitter_ / size);
+  const double shortest = *std::min_element(gaps.begin(), gaps.begin() + size - 1);
+  if (shortest <= 0.0) return true;
+  for (const double parts : {1.0, 2.0, 3.0}) {
+    std::array<double, kMembers> intervals;
+    for (int k = 0; k + 1 < size; ++k) intervals[k] = gaps[k] / std::floor(gaps[k] * parts / shortest + 0.5);
+    if (scatter(std::span(intervals).first(size - 1)) * parts < kSteadier * lag_scatter) return true;
+  }
+  return false;
 }
 
 EchoFinder::Echo EchoFinder::find(std::span<const double> times, std::int32_t event) {
@@ -151,7 +159,7 @@ EchoFinder::Echo EchoFinder::find(std::span<const double> times, std::int32_t ev
     const double after = lag_of(times, run.pairs[run.end > kRun + 1 ? kRun + 1 : kRun - 1]);
     const double error = (lag - 0.5 * (before + after)) / jitter_;
     const double rate = kShare * student(static_cast<float>(error * error)) / jitter_;
-    if (rate > best.rate && !is_rhythm(times, run, event)) best = {first_of(own), rate};
+    if (rate > best.rate && !is_rhythm(times, run)) best = {first_of(own), rate};
   }
   return best;
 }

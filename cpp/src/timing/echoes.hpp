@@ -38,7 +38,7 @@ class EchoFinder {
  private:
   struct Run;
   const Ties& ties(std::span<const double> times, std::int32_t first, int direction);
-  [[nodiscard]] bool is_rhythm(std::span<const double> times, const Run& run, std::int32_t event) const;
+  [[nodiscard]] bool is_rhythm(std::span<const double> times, const Run& run) const;
 
   double jitter_;
   double horizon_;

@@ -66,7 +66,7 @@ def choose(sample: Sample, request: Request) -> Choice:
     if request.model != "drifting" and _starts_steadily(steady):
         steady.grow()
         steady.polish()
-        if steady.is_clear() and not any(source.stagger for source in steady.best.sources):
+        if steady.is_clear() and not steady.drifts(steady.best) and _leaves_only_clutter(steady):
             return _conclude(sample, request, null, steady, [])
 
     jitter, echoes = _find_echoes(sample)
@@ -119,10 +119,21 @@ def _fit_known(sample: Sample, sources: Sequence[_core.SteadySource]) -> Choice:
 def _starts_steadily(steady: SteadyFit) -> bool:
     """Whether the first source found is so plainly steady that the rest are worth finding before anything else."""
     first = steady.grow(most=1)
-    if not first.sources or first.sources[0].miss > 0.03:
+    if not first.sources or first.sources[0].miss > 0.3 or steady.drifts(first):
         return False
-    times = steady.sample.times[~first.unassigned]
-    return bool(len(times) > 0.9 * steady.sample.span / first.sources[0].mean)
+    (source,) = first.sources
+    return bool(np.sum(~first.unassigned) > 0.9 * (1 - source.miss) * steady.sample.span / source.mean)
+
+
+def _leaves_only_clutter(steady: SteadyFit) -> bool:
+    """Whether the events that the steady sources leave hold no echoes and no drifting trains."""
+    rest = steady.sample[steady.best.unassigned]
+    if len(rest) < 2 * _FEWEST_EVENTS or not rest.span:
+        return len(rest) < 0.02 * len(steady.sample)
+    if len(rest) > 0.04 * len(steady.sample) and _find_echoes(steady.sample)[0]:
+        return False
+    null = no_rhythm(rest)
+    return shortest(*_fit_drifting(rest, null)).length > null.length - _MARGIN
 
 
 def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:

@@ -49,8 +49,11 @@ def likely_sources(times: Floats, span: float, step: float, most: int) -> list[_
     return sources
 
 
-def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource) -> list[float]:
-    """The lags, within one interval of `source`, at which `others` follow its events `anchors` time after time."""
+def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource, step: float) -> list[float]:
+    """The lags, within one interval of `source`, at which `others` follow its events `anchors` time after time.
+
+    A lag that is much steadier than the interval is an echo's, and is left out.
+    """
     before = np.searchsorted(anchors, others) - 1
     lags = others[before >= 0] - anchors[before[before >= 0]]
     reach = 3 * source.std
@@ -60,8 +63,10 @@ def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource) -> 
     found = []
     while len(lags) and counts.max() > max(0.55 * len(anchors), chance + 5 * math.sqrt(chance), 7):
         first = int(counts.argmax())
-        found.append(float(np.median(lags[first : first + counts[first]])))
-        counts[np.abs(lags + reach - found[-1]) < 3 * reach] = 0
+        low, lag, high = np.quantile(lags[first : first + counts[first]], [0.25, 0.5, 0.75]).tolist()
+        if high - low > 0.3 * source.std or source.std < 1e-6 * source.mean or high - low <= 2 * step:
+            found.append(lag)
+        counts[np.abs(lags + reach - lag) < 3 * reach] = 0
     return sorted(found)
 
 

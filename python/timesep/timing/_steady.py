@@ -68,14 +68,27 @@ class SteadyFit:
                 return
 
     def is_clear(self) -> bool:
-        """Whether the best leaves so little doubt that no other arrangement, and no other model, can win."""
+        """Whether the best leaves so little doubt that no other arrangement of steady sources can win."""
         best = self.best
         return (
             self.wanted in (None, len(best.sources))
-            and best.confidence > 0.97
-            and _clutter_share(best) < 0.002
-            and all(source.miss < 0.02 and source.std < 0.12 * source.mean for source in best.sources)
+            and best.confidence > (0.97 if len(self.sample) < 300 else K("CLEAR", 0.9))
+            and not any(source.miss > 0.3 or source.std > 0.15 * source.mean for source in best.sources)
         )
+
+    def drifts(self, candidate: Candidate) -> bool:
+        """Whether any source's intervals are long or short in runs, as those of a steady source are not."""
+        labels = candidate.fit.labelling.sources
+        for k, source in enumerate(candidate.sources):
+            gaps = np.diff(self.sample.times[labels == k])
+            errors = gaps[gaps < 1.5 * source.mean] - source.mean
+            if len(errors) < 12 or source.stagger or source.std < 1e-6 * source.mean:
+                continue
+            errors -= errors.mean()
+            recent = np.convolve(errors, 0.6 ** np.arange(8))[: len(errors) - 1]
+            if recent @ errors[1:] * math.sqrt(len(errors)) > 3.5 * np.linalg.norm(recent) * np.linalg.norm(errors):
+                return True
+        return False
 
     def explore(self) -> None:
         """Climb from fresh starts and from the neighbours of the best, for as long as the doubt warrants."""
@@ -179,7 +192,7 @@ def _best_source(rest: Sample, span: float) -> _core.SteadySource | None:
         return None
     best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 2, _NARROW))
     (source,) = best.sources
-    lags = locked_lags(rest.times[~best.unassigned], rest.times[best.unassigned], source)
+    lags = locked_lags(rest.times[~best.unassigned], rest.times[best.unassigned], source, rest.step)
     return staggered(source, lags) if lags else source
 
 
