@@ -1,5 +1,6 @@
 """Pictures of rhythms: the PRI map, histograms of intervals, and the description length of each count."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from timesep._clock import read_clock
 from timesep.plot._style import axes, colour, literal, marker
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
     from timesep.timing import Separation
 
 _BELOW_FLOOR = "#c9b98f"
+_TOO_FEW = "Too few events to show a rhythm"
 _MOST_DOTS = 50_000
 _MOST_LEGEND_SOURCES = 10
 
@@ -47,14 +50,13 @@ def pri_map(
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, Normalize, to_rgba
     from matplotlib.patches import Patch
-    from matplotlib.transforms import ScaledTranslation
 
     found = found if isinstance(found, rhythm.PriMap) else rhythm.pri_map(found)
     strength, floor = found.strength, found.floor(false_alarm)
     ax, unit = axes(ax), literal(unit)
     ax.set(xlabel=f"Time ({unit})", ylabel=f"Interval ({unit})")
     if not strength.size:
-        return _say(ax, "Too few events to show a rhythm")
+        return _say(ax, _TOO_FEW)
 
     origin = found.times[0] - found.step / 2 if found.dated else 0.0
     if found.dated:
@@ -77,21 +79,98 @@ def pri_map(
     if result is not None:
         _lay_over(ax, result, origin)
     ax.set(xlim=(columns[0], columns[-1]), ylim=(rows[0], rows[-1]))
-    key = [
+    key: list[Artist] = [
         Patch(color="0.25", label=f"Above the noise floor ({100 * false_alarm:g}% false alarms)"),
         Patch(color=_BELOW_FLOOR, alpha=0.6, label="Below it"),
     ]
+    _legend_below(ax, key, 2.5)
+    return ax
+
+
+def histogram(
+    found: "rhythm.Histogram | ArrayLike",
+    result: "Separation | None" = None,
+    *,
+    false_alarm: float = 0.01,
+    unit: str = "s",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the δτ-histogram, the complex autocorrelation and its noise floor.
+
+    Parameters
+    ----------
+    found : Histogram or array_like
+        A result of `rhythm.histogram`, or event times for its defaults.
+    result : Separation, optional
+        The mean interval of each of its sources is marked.
+    false_alarm, unit, ax
+        As for `pri_map`.
+    """
+    found = found if isinstance(found, rhythm.Histogram) else rhythm.histogram(found)
+    floor, ax = found.floor(false_alarm), axes(ax)
+    ax.set(xlabel=f"Interval ({literal(unit)})", ylabel="Pairs of events in the bin")
+    if not len(found.intervals):
+        return _say(ax, _TOO_FEW)
+    edges = _edges(found.intervals, found.widths)
+    ax.stairs(found.pairs, edges, fill=True, color="0.85", label="All pairs (δτ-histogram)")
+    ax.stairs(found.strength, edges, fill=True, color="0.2", label="Pairs in step (complex autocorrelation)")
+    ax.plot(found.intervals, floor, "--", color=colour(5), label=f"Noise floor ({100 * false_alarm:g}% false alarms)")
+    for label, source in enumerate(() if result is None else result.sources):
+        ax.plot(source.mean, 0, "^", color=colour(label), markersize=9, markeredgecolor="white", label=_name(label))
+    if found.widths[-1] > found.widths[0]:
+        _log_ticks(ax, "x", edges[-1] / edges[0])
+    ax.set(xlim=(edges[0], edges[-1]), ylim=(-0.04 * ax.get_ylim()[1], None))
+    _legend_below(ax, [], 1)
+    return ax
+
+
+def mdl(result: "Separation | Mapping[int, float]", *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the description length of each number of steady sources that was tried. The shortest is the best.
+
+    Parameters
+    ----------
+    result : Separation or mapping of int to float
+        A result of `separate`, or its `mdl`.
+    ax : Axes, optional
+        Where to draw. A new figure if left out.
+    """
+    from matplotlib.ticker import MaxNLocator
+
+    lengths, ax = result if isinstance(result, Mapping) else result.mdl, axes(ax)
+    ax.set(xlabel="Number of steady sources", ylabel="Description length above the shortest (nats)")
+    counts = sorted(count for count, length in lengths.items() if np.isfinite(length))
+    if not counts:
+        return _say(ax, "No counts were compared")
+    best = min(counts, key=lambda count: lengths[count])
+    ax.plot(counts, [lengths[count] - lengths[best] for count in counts], "o-", color=colour(0), clip_on=False)
+    ax.plot(best, 0, "o", color=colour(5), markersize=12, fillstyle="none", clip_on=False)
+    # A few nats decide, while a poor count is thousands behind.
+    ax.set_yscale("symlog", linthresh=10)
+    ax.set_ylim(0, max(ax.get_ylim()[1], 10))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if not isinstance(result, Mapping) and result.model == "drifting":
+        ax.set_title(f"Drifting sources describe these events better; {result.n_sources} found", fontsize="medium")
+    return ax
+
+
+def _name(source: int) -> str | None:
+    return f"Source {source}" if source < _MOST_LEGEND_SOURCES else None
+
+
+def _legend_below(ax: "Axes", key: list["Artist"], marker_scale: float) -> None:
+    from matplotlib.transforms import ScaledTranslation
+
     ax.legend(
         handles=key + ax.get_legend_handles_labels()[0],
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans),
-        ncols=6,
+        ncols=5,
         frameon=False,
         fontsize="small",
-        markerscale=2.5,
+        markerscale=marker_scale,
     )
-    return ax
 
 
 def _lay_over(ax: "Axes", result: "Separation", origin: float) -> None:
@@ -108,11 +187,11 @@ def _lay_over(ax: "Axes", result: "Separation", origin: float) -> None:
         ax.plot(
             clock.offsets[later[own]] + (clock.origin - origin),
             clock.offsets[later[own]] - clock.offsets[earlier[own]],
-            marker(source),
+            marker(max(source, 0)),
             color=colour(source),
             markersize=size,
             markeredgewidth=0,
-            label=f"Source {source}" if source < _MOST_LEGEND_SOURCES else None,
+            label=_name(source) if source >= 0 else "No source",
         )
 
 

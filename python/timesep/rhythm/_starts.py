@@ -144,7 +144,7 @@ def histogram_sources(
     longest, jitter : float, optional
         The longest interval, and the typical deviation of an interval. Taken from the data if left out.
     bin_width : float, optional
-        γ, by default five times `jitter`. Algorithm 3.2 doubles it until a peak is high enough.
+        γ, by default `jitter`, as the thesis advises. Algorithm 3.2 doubles it until a peak is high enough.
     threads, progress : optional
         The most threads to use, and a function that is given the share of the work done.
 
@@ -161,7 +161,7 @@ def histogram_sources(
     scales = choose_scales(clock, None, longest, width if peaks == "expected" and jitter is None else jitter)
     if scales is None:
         return []
-    width = width or 5 * scales.jitter
+    width = width or scales.jitter
     while width <= scales.longest:
         bins = even_bins(width, scales.longest, width, 1)
         sampled = np.floor(clock.offsets / width) * width
