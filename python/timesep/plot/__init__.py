@@ -1,7 +1,7 @@
 """Pictures of results, drawn with matplotlib."""
 
 from timesep.plot._clicks import clicks
-from timesep.plot._rhythm import pri_map
+from timesep.plot._rhythm import histogram, mdl, pri_map
 from timesep.plot._separation import separation
 
-__all__ = ["clicks", "pri_map", "separation"]
+__all__ = ["clicks", "histogram", "mdl", "pri_map", "separation"]
