@@ -15,6 +15,9 @@ MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "
 LONG = re.compile(r"\d{8}[\d.,]{11}")
 """A number with more digits than a float64 holds, such as a date in nanoseconds."""
 
+GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+"""A number whose mark may be either a decimal or a thousands one."""
+
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[+-]?)(?P<digits>[.,]?\d(?:[\d.,]|[ '’](?=\d{3}(?!\d)))*)(?P<power>[eE][+-]?\d+)?"
     r"(?P<minus>-)?(?(open)\)) ?(?P<unit>[^\W\d]{1,12}|°)?"
@@ -31,14 +34,14 @@ def is_number(cell: str) -> bool:
     return found is not None and any(style.fullmatch(_digits(found)) for style in _STYLES.values())
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that `cells` prove: "0,5" proves the comma, and "1,234" nothing."""
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The one decimal mark that `cells` prove, if any: "0,5" proves the comma, and "1,234" nothing."""
     proved = set()
     for found in filter(None, map(_match, cells)):
         fitting = [mark for mark, style in _STYLES.items() if style.fullmatch(_digits(found))]
         if len(fitting) == 1:
             proved.add(fitting[0])
-    return proved
+    return proved.pop() if len(proved) == 1 else None
 
 
 def read_numbers(column: "pd.Series[Any]", decimal: str | None) -> tuple[NDArray[Any], str | None]:
@@ -50,9 +53,8 @@ def read_numbers(column: "pd.Series[Any]", decimal: str | None) -> tuple[NDArray
     if column.dtype.kind in "iuf":
         return column.to_numpy(None if isinstance(column.dtype, np.dtype) else float), None
     codes, cells = pd.factorize(column.astype(object))
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    proved = decimal_marks(texts)
-    mark = proved.pop() if len(proved) == 1 else decimal or _unproved_mark(list(map(str, cells)), str(column.name))
+    proved = decimal_mark(cell for cell in cells if isinstance(cell, str))
+    mark = proved or decimal or _unproved_mark(cells, str(column.name))
     # A long double keeps the nanoseconds of a date, on the machines that have one.
     values = np.full(len(cells) + 1, np.nan, np.longdouble)
     units = set()
@@ -89,20 +91,10 @@ def _value(found: re.Match[str], mark: str) -> Any:
     return np.nan
 
 
-def _unproved_mark(cells: list[str], name: str) -> str:
+def _unproved_mark(cells: Iterable[object], name: str) -> str:
     """Where every number has the same mark it is the decimal one; 950 beside 1,234 could be either."""
-    numbers = [found["digits"] for found in map(_match, cells) if found]
-    for mark in ",.":
-        marked = [number for number in numbers if mark in number]
-        if (
-            marked
-            and len(marked) < len(numbers)
-            and (mark == "," or len(numbers) == sum(len(n) < 4 for n in numbers) + len(marked))
-            and not decimal_marks(marked)
-        ):
-            raise ValueError(
-                f"the {mark!r} in {marked[0]!r} of column {name!r} may mark decimals or thousands; give --decimal"
-            )
-        if marked:
-            return mark
-    return "."
+    numbers = [found["digits"] for cell in cells if (found := _match(str(cell).removesuffix(".0")))]
+    doubtful = [number for number in numbers if GROUPED.fullmatch(number)]
+    if doubtful and any(number.isdigit() and len(number) < 4 for number in numbers):
+        raise ValueError(f"{doubtful[0]!r} in column {name!r} may have a decimal or a thousands mark; give --decimal")
+    return "," if any("," in number for number in doubtful) else "."

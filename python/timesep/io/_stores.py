@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from timesep.io._names import as_feature, as_time, squash, stated_unit
-from timesep.io._numbers import decimal_marks
-from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, from_frame, with_names
+from timesep.io._numbers import decimal_mark
+from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, from_frame, make_table
 
 _PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Challenge.
     "time": "toa_us",
@@ -132,8 +132,7 @@ def read_database(path: Path, sheet: str | None) -> Table:
             )
         if not sheet and chosen[0] in kinds[1]:
             warnings.warn(
-                f"{chosen[0]} holds only the clicks that were marked, and no bearings; "
-                "all are in the .pgdf files",
+                f"{chosen[0]} holds only the clicks that were marked, and no bearings; all are in the .pgdf files",
                 stacklevel=2,
             )
         cursor = select(chosen[0])
@@ -168,7 +167,7 @@ def _pulse_names(given: list[str], width: int) -> list[str]:
         return list(_PULSE_COLUMNS.values()) if width == len(_PULSE_COLUMNS) else [str(n + 1) for n in range(width)]
     kinds = ["time" if as_time(name) else (as_feature(name) or ("",))[0] for name in given]
     return [
-        name if stated_unit(name) or kinds.count(kind) > 1 else _PULSE_COLUMNS.get(kind, name)
+        name if (stated_unit(name) and kind != "level") or kinds.count(kind) > 1 else _PULSE_COLUMNS.get(kind, name)
         for name, kind in zip(given, kinds, strict=True)
     ]
 
@@ -209,9 +208,5 @@ def _with_microseconds(path: Path, sheet: str, grid: list[list[Any]]) -> list[li
 def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:
     body = grid[layout.first :]
     cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
-    cells = cells.mask(cells == "").dropna(how="all").infer_objects()
-    units = [unit for place, unit in enumerate(layout.units) if layout.names[place] or cells[place].notna().any()]
-    marks = decimal_marks(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    return Table(
-        with_names(cells, layout), units, bool(layout.names), Dialect(decimal=marks.pop() if len(marks) == 1 else None)
-    )
+    mark = decimal_mark(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    return make_table(cells.mask(cells == "").infer_objects(), layout, Dialect(decimal=mark))

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
 from timesep.io._names import as_time, squash, unit_of
@@ -41,6 +43,8 @@ class Table:
     dialect: Dialect = Dialect()
     verbatim: Callable[[], pd.DataFrame] | None = None
     """Reads the cells again as text, which is slower, so that 007 and 1.50 go back out as they came in."""
+    places: Sequence[int] = ()
+    """Which of those columns are in `values`."""
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +54,7 @@ class Table:
         """The rows as the user wrote them. If `typed`, columns of text become numbers where that loses nothing."""
         if self.verbatim is None:
             return self.values.reset_index(drop=True)
-        cells = self.verbatim().set_axis(self.values.columns, axis=1)
+        cells = self.verbatim()[list(self.places)].fillna("").set_axis(self.values.columns, axis=1)
         cells = cells if len(cells) == len(self.values) else cells.loc[self.values.index]
         for place, kind in enumerate(self.values.dtypes if typed else ()):
             if kind.kind in "iuf" and not re.search(r"\0(?:0\d|\d{16})", "\0".join(["", *cells.iloc[:, place]])):
@@ -145,15 +149,24 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
     return Layout(names, (), header + 1, anchor)
 
 
-def with_names(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Numbered columns, given their names. Those with neither a name nor a cell are dropped."""
-    names = [*layout.names, *[""] * cells.shape[1]]
-    used = [place for place in cells.columns if names[place] or (cells[place].notna() & (cells[place] != "")).any()]
-    kept = cells if len(used) == cells.shape[1] else cells[used]
-    kept.columns = pd.Index(
-        [names[place] if layout.names else str(count) for count, place in enumerate(used, 1)], object
-    )
-    return kept
+def make_table(
+    cells: pd.DataFrame, layout: Layout, dialect: Dialect, verbatim: Callable[[], pd.DataFrame] | None = None
+) -> Table:
+    """A table from the numbered columns below a header. Empty rows go, as do columns with neither name nor cell."""
+    if (empty := _blank(cells[layout.time or 0])).any():
+        empty[empty] = np.all([_blank(cells[place][empty]) for place in cells.columns], axis=0)
+        cells = cells[~empty]
+    names, units = ([*row, *[""] * cells.shape[1]] for row in (layout.names, layout.units))
+    kept = [place for place in cells.columns if names[place] or not _blank(cells[place]).all()]
+    values = cells if len(kept) == cells.shape[1] else cells[kept]
+    values.columns = pd.Index([names[place] if layout.names else str(n) for n, place in enumerate(kept, 1)], object)
+    return Table(values, [units[place] for place in kept], bool(layout.names), dialect, verbatim, kept)
+
+
+def _blank(column: "pd.Series[Any]") -> NDArray[np.bool_]:
+    if column.dtype.kind == "S":
+        return np.asarray(column.to_numpy().astype("S1") == b"")
+    return column.isna().to_numpy(copy=True)
 
 
 def from_frame(frame: pd.DataFrame) -> Table:

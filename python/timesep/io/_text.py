@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from timesep.io._dates import ISO, ISO_BYTES
-from timesep.io._numbers import LONG, MISSING, decimal_marks
-from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, with_names
+from timesep.io._numbers import GROUPED, LONG, MISSING, decimal_mark
+from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, make_table
 
 _SAMPLE_BYTES = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "mac_roman"]
 _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
@@ -66,8 +65,8 @@ def read_text(path: Path, time: str | None, decimal: str | None) -> Table:
         separator, rows, layout = _split(head, time)
         sample = [row for row in rows[layout.first :] if any(row)]
         layout = _check_widths(rows, layout)
-        marks = decimal_marks(cell for row in sample[:50] for cell in row)
-        decimal = decimal or (marks.pop() if len(marks) == 1 else "." if separator == "," else None)
+        decimal = decimal or decimal_mark(cell for row in sample[:30] for cell in row)
+        decimal = decimal or ("." if separator == "," else None)
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
         return _read_body(_Body(data, Dialect(separator, decimal, encoding), layout, width, layout.first), sample)
     except (pd.errors.ParserError, csv.Error) as error:
@@ -83,7 +82,7 @@ def _encoding(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     enough = len(data) > len(head) and not head.isascii() and b"\0" not in head
-    fitting = from_bytes(head[: head.rfind(b"\n")] if enough else data, cp_isolation=_ENCODINGS, threshold=1.0)
+    fitting = from_bytes(head[: head.rfind(b"\n")] if enough else data, cp_isolation=_ENCODINGS, threshold=np.inf)
     found = min(fitting, key=lambda match: not match.bom and (match.encoding != "utf_8" or b"\0" in head), default=None)
     if found is None:
         raise ValueError("it is no text table, nor has it the ending of another format that timesep reads")
@@ -131,7 +130,7 @@ def _read_body(body: _Body, sample: Rows) -> Table:
     first = dict(enumerate(sample[0])) if sample else {}
     types: dict[int, Any] = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
     if dialect.decimal is None and dialect.separator in (";", _NONE):
-        types |= {place: object for row in sample for place, cell in enumerate(row) if _GROUPED.fullmatch(cell)}
+        types |= {place: object for row in sample for place, cell in enumerate(row) if GROUPED.fullmatch(cell)}
     options = {
         "dtype": types,
         "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",
@@ -151,27 +150,9 @@ def _read_body(body: _Body, sample: Rows) -> Table:
     for place, cell in first.items():
         if LONG.match(cell) and cells[place].dtype.kind == "f" and abs(cells[place]).max() > 1e8:
             cells[place] = body.parse(dtype=object, usecols=[place], na_values=[""])[place]
-    empty = _blank(cells[anchor])
-    if empty.any():
-        empty[empty] = np.all([_blank(cells[place][empty]) for place in cells.columns], axis=0)
-        cells = cells[~empty]
-    places = cells.columns.copy()
-    kept = [place for place in places if any(layout.names[place : place + 1]) or not _blank(cells[place]).all()]
-    values = with_names(cells if len(kept) == len(places) else cells[kept], layout)
-    units = [layout.units[place] for place in kept if place < len(layout.units)]
     separator = {_NONE: ";" if dialect.decimal == "," else ",", " ": "\t"}.get(dialect.separator, dialect.separator)
-    verbatim = partial(_verbatim, body, kept)
-    return Table(values, units, bool(layout.names), replace(dialect, separator=separator), verbatim)
-
-
-def _verbatim(body: _Body, kept: list[int]) -> pd.DataFrame:
-    return body.parse(dtype=object, na_filter=False)[kept].fillna("")
-
-
-def _blank(column: "pd.Series[Any]") -> Any:
-    if column.dtype.kind == "S":
-        return column.to_numpy().view(np.uint8)[:: column.dtype.itemsize] == 0  # type: ignore[union-attr]
-    return column.isna().to_numpy(copy=True)
+    verbatim = partial(body.parse, dtype=object, na_filter=False)
+    return make_table(cells, layout, replace(dialect, separator=separator), verbatim)
 
 
 def _swallowed_rows(cells: pd.DataFrame) -> bool:

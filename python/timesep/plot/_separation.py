@@ -19,7 +19,7 @@ _LEGEND = 12
 
 
 def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str | None = None) -> "Axes":
-    """Draw each event's interval against its time, coloured by source. Unassigned events are ticks along the foot.
+    """Draw each event's interval against its time, coloured by source. Events of none lie along the foot.
 
     Parameters
     ----------
@@ -37,27 +37,13 @@ def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str |
     values = train_intervals(result) if feature is None else np.asarray(result.features[feature])
     size = float(np.clip(60 / np.sqrt(len(times) + 1), 1, 5))
     marks: dict[str, Any] = {"linestyle": "", "markersize": size, "rasterized": len(times) > 5000}
-    if (loose := labels < 0).any():
-        if feature is None:
-            foot = np.full(loose.sum(), 0.02)
-            ax.plot(
-                times[loose],
-                foot,
-                "|",
-                color=_style.UNASSIGNED,
-                label="unassigned",
-                transform=ax.get_xaxis_transform(),
-                rasterized=marks["rasterized"],
-            )
-        else:
-            ax.plot(
-                times[loose],
-                values[loose],
-                marker=_style.marker(-1),
-                color=_style.UNASSIGNED,
-                label="unassigned",
-                **marks,
-            )
+    loose, echo = labels < 0, result.echo_of >= 0
+    for own, name, shape, height in ((loose & ~echo, "unassigned", _style.marker(-1), 0.02), (echo, "echo", "1", 0.06)):
+        if own.any() and feature is None:
+            ticks = marks | {"transform": ax.get_xaxis_transform()}
+            ax.plot(times[own], np.full(own.sum(), height), marker=shape, color=_style.UNASSIGNED, label=name, **ticks)
+        elif own.any():
+            ax.plot(times[own], values[own], marker=shape, color=_style.UNASSIGNED, label=name, **marks)
     looks = np.where(loose, -1, labels % (len(_style.COLOURS) * len(_style.MARKERS)))
     for look in np.unique(looks[~loose]).tolist():
         own = looks == look
@@ -76,7 +62,9 @@ def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str |
         ax.set_title(f"{result.n_sources} source{'s' * (result.n_sources != 1)} in {len(times):,} events", loc="left")
     ax.set_ylabel("interval" if feature is None else _style.literal(feature))
     if len(times) and result.n_sources <= _LEGEND:
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=6 / size, handletextpad=0.2)
+        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0.2)
+        for handle in legend.get_lines():
+            handle.set_markersize(6)
     return ax
 
 

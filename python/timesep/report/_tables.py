@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from timesep.timing import Separation
 
 MOST_BINS = 5_000_000
-_DOUBT, _DOUBT_EVENTS = 0.7, 9
+_DOUBT, _DOUBT_EVENTS = 0.8, 9
 """A stretch is doubtful where the mean confidence of this many events in a row is below this."""
 
 

@@ -86,7 +86,7 @@ function eventTraces(range) {
       const symbol = foot ? "line-ns-open" : look < 0 ? ["circle-open", "x-thin-open"][look + 2] : SHAPES[Math.floor(look / data.colours.length)];
       return {
         x,
-        y: indices.map((i) => (foot ? 0.03 : values[i])),
+        y: indices.map((i) => (foot ? -0.05 * look - 0.02 : values[i])),
         text,
         yaxis: foot ? "y9" : `y${place + 2}`,
         mode: "markers",
@@ -144,7 +144,7 @@ function layout(range) {
   if (data.map) rows.push([`rhythm map: interval (${data.unit})`, 210]);
   const gap = 22;
   const height = rows.reduce((sum, row) => sum + row[1] + gap, -gap);
-  const frame = { showline: true, linecolor: "#999", gridcolor: "#eee", zeroline: false };
+  const frame = { showline: true, linecolor: "#999", gridcolor: "#eee", zeroline: false, minorloglabels: "complete" };
   const axes = {};
   let top = height;
   rows.forEach(([name, own], place) => {
@@ -172,7 +172,7 @@ function layout(range) {
     shapes: seen.map((i) => ({ ...shade, x0: toX(start[i]), x1: toX(end[i]) })),
     height: height + 100,
     margin: { l: 64, r: 130, t: 30, b: 70 },
-    legend: { itemsizing: "constant", tracegroupgap: 0, uirevision: 1 },
+    legend: { y: 0.97, itemsizing: "constant", tracegroupgap: 0, uirevision: 1 },
     bargap: 0,
     hovermode: "closest",
   };
