@@ -14,8 +14,10 @@ START = 1_521_559_508_000
 TEXTS = {
     "audacity.txt": b"1.5\t1.6\ta\n\\\t100\t200\n2\t2\t\n3.25\t4\tb\n",
     "raven.txt": b"Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\n"
-    b"1\tW\t1\t1.5\t2\t1.210610003000.wav\t1.5\n1\tS\t1\t1.5\t2\t1.210610003000.wav\t1.5\n2\tS\t1\t11\t12\t1.210610003100.wav\t1\n",
-    "dump.csv": b"UID,UTC,ChannelBitmap,startSample,bearing0\n1,2018-03-20 15:25:10.592,3,48,1.5\n2,2018-03-20 15:25:11.592,3,96,2\n",
+    b"1\tW\t1\t1.5\t2\t1.210610003000.wav\t1.5\n1\tS\t1\t1.5\t2\t1.210610003000.wav\t1.5\n"
+    b"2\tS\t1\t11\t12\t1.210610003100.wav\t1\n",
+    "dump.csv": b"UID,UTC,ChannelBitmap,startSample,bearing0\n1,2018-03-20 15:25:10.592,3,48,1.5\n"
+    b"2,2018-03-20 15:25:11.592,3,96,2\n",
     "typed.csv": b"Survey\n\ndate;time;amp\n;s;dB\n13/06/2021;12:00:01,5;1,5\n13/06/2021;12:00:02;2\n",
     "numbers.csv": b"time,bearing\n0.5,10\n1.5,20\n2.5,30\n",
 }

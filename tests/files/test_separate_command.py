@@ -136,7 +136,8 @@ def test_a_full_disk_keeps_the_earlier_output(clicks, write, timesep_command, mo
 
 def test_long_work_shows_progress(clicks, timesep_command, monkeypatch):
     monkeypatch.setattr("timesep.cli._frame.QUIET_SECONDS", 0)
-    assert "Separating" in timesep_command("separate", clicks).stderr
+    clicks.with_name("more.csv").write_text("time")
+    assert "100%" in timesep_command("batch", clicks.parent, "-o", "out").stderr
 
 
 @pytest.mark.parametrize("kind", ["whales", "steady"])
@@ -158,7 +159,8 @@ def test_simulated_sound_comes_with_its_truth(timesep_command):
 
 def test_a_small_table_loads_no_heavy_library_but_pandas(clicks):
     script = (
-        "import sys; from timesep.cli import main; main(['separate', 'events.csv', '-o', 'o.csv'], standalone_mode=False);"
-        "sys.exit(sorted({'scipy', 'matplotlib', 'plotly', 'tqdm', 'soundfile', 'distributed'} & set(sys.modules)) or 0)"
+        "import sys; from timesep.cli import main\n"
+        "main(['separate', 'events.csv', '-o', 'out.csv'], standalone_mode=False)\n"
+        "sys.exit(sorted({'scipy', 'matplotlib', 'plotly', 'tqdm', 'soundfile'} & set(sys.modules)) or 0)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""

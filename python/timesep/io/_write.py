@@ -20,7 +20,7 @@ from timesep.io._table import Dialect
 _TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
 _CHUNK = 1 << 16
 _SHEET_ROWS, _CELL_LETTERS = 1_048_575, 32_767
-_FORMULA = re.compile(r"\0(?:[\t\r]|\s*[=@+＝＠＋－-](?![\d.,]*(?:\0|\Z)))")
+_FORMULA = re.compile(r"\0(?:[\t\r]|\s*(?:[=@＝＠＋－]|[+-](?![\d.,]*(?:\0|\Z))))")
 
 
 def check_table_path(path: PathLike) -> None:

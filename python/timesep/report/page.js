@@ -79,7 +79,8 @@ function eventTraces(range) {
     const x = indices.map((i) => toX(times[i]));
     const text = indices.map((i) => {
       const own = train[i] < 0 ? "" : `, train ${train[i]}`;
-      return `${nameOf(source[i])}${own}<br>at ${times[i].toFixed(6)} ${data.unit}<br>confidence ${confidence[i]}%`;
+      const date = dated ? `<br>${toX(times[i]).replace("T", " ")} UTC` : "";
+      return `${nameOf(source[i])}${own}<br>at ${times[i].toFixed(6)} ${data.unit}${date}<br>confidence ${confidence[i]}%`;
     });
     return panels.map(({ name, values }, place) => {
       const foot = look < 0 && place === 0; // These events have no interval.
