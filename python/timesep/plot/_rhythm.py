@@ -77,7 +77,7 @@ def pri_map(
     ax.figure.colorbar(greys, ax=ax, pad=0.01, aspect=35, label="Pairs in step, per interval")
 
     if result is not None:
-        _lay_over(ax, result, origin)
+        _lay_over(ax, result, origin, columns[0], columns[-1])
     ax.set(xlim=(columns[0], columns[-1]), ylim=(rows[0], rows[-1]))
     key: list[Artist] = [
         Patch(color="0.25", label=f"Above the noise floor ({100 * false_alarm:g}% false alarms)"),
@@ -173,19 +173,21 @@ def _legend_below(ax: "Axes", key: list["Artist"], marker_scale: float) -> None:
     )
 
 
-def _lay_over(ax: "Axes", result: "Separation", origin: float) -> None:
+def _lay_over(ax: "Axes", result: "Separation", origin: float, start: float, end: float) -> None:
     clock = read_clock(result.times)
+    times = clock.offsets + (clock.origin - origin)
     trains, sources = clock.sort(result.train_labels), clock.sort(result.labels)
     order = np.argsort(trains, kind="stable")
     earlier, later = order[:-1], order[1:]
     linked = np.flatnonzero((trains[earlier] == trains[later]) & (trains[later] >= 0))
+    linked = linked[(times[later[linked]] >= start) & (times[later[linked]] <= end)]
     linked = linked[:: 1 + len(linked) // _MOST_DOTS]
     earlier, later = earlier[linked], later[linked]
     size = float(np.clip(80 / np.sqrt(len(linked) + 1), 0.6, 3.0))
     for source in np.unique(sources[later]).tolist():
         own = sources[later] == source
         ax.plot(
-            clock.offsets[later[own]] + (clock.origin - origin),
+            times[later[own]],
             clock.offsets[later[own]] - clock.offsets[earlier[own]],
             marker(max(source, 0)),
             color=colour(source),
