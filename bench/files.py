@@ -57,17 +57,24 @@ def command(*arguments, cores=None):
 def csv(folder):
     frame = whales(400_000).head(MILLION)
     dates = np.datetime64("2021-06-10", "us") + (frame["time"].to_numpy() * 1e6).astype("m8[us]")
+    dated = frame.assign(time=np.datetime_as_string(dates, timezone="UTC"))
     kinds = {
         "times alone": (frame[["time"]], {}),
         "times, two features, a label": (frame, {}),
         "the same, with semicolons and decimal commas": (frame, {"sep": ";", "decimal": ","}),
         "the same, with a text column": (frame.assign(note="sperm whale"), {}),
-        "ISO dates, which pandas leaves as text": (frame.assign(time=np.datetime_as_string(dates, timezone="UTC")), {}),
+        "ISO dates, which pandas leaves as text": (dated, {}),
+        "ISO dates, with parse_dates": (dated, {"parse_dates": ["time"]}),
     }
 
     def rows():
         for name, (columns, dialect) in kinds.items():
-            columns.to_csv(path := folder / "million.csv", index=False, **dialect)
+            columns.to_csv(
+                path := folder / "million.csv",
+                index=False,
+                sep=dialect.get("sep", ","),
+                decimal=dialect.get("decimal", "."),
+            )
             ours, theirs = best(partial(timesep.read_events, path), partial(pd.read_csv, path, **dialect))
             yield name, ours, theirs, ours / theirs
 

@@ -1,3 +1,4 @@
+import os
 import pickle
 import warnings
 
@@ -227,6 +228,21 @@ def test_a_bad_cell_in_a_feature_is_named_and_skipped(write):
 def test_an_impossible_option_is_named(write, option):
     with pytest.raises(ValueError, match=f"^{next(iter(option))} is"):
         read_events(write(PLAIN), **option)
+
+
+def test_a_long_table_may_hold_surprises_far_down(write):
+    dates = np.datetime64("2021-10-31", "ms") + np.random.default_rng(0).integers(1, 2000, 18_000).cumsum()
+    texts = [text.rstrip("0").rstrip(".") if n % 3 else text for n, text in enumerate(dates.astype(str))]
+    rows = [f"{text}Z,{n},a" for n, text in enumerate(texts)]
+    rows[-2:] = ["  ", f"{dates[-2] + 7_200_000}+02:00,−5,café", f"{texts[-1]}Z,NA,b"]
+    path = write("\n".join(["time,amp,note", *rows]).encode())
+    events = read_events(path)
+    assert (events.dates() == dates).all()
+    np.testing.assert_array_equal(events.features["amp"][-3:], [17_997, -5, np.nan])
+    assert event_table(events)["note"].tolist()[-2:] == ["café", "b"]
+    os.utime(path, (0, 0))
+    with pytest.raises(ValueError, match="has changed"):
+        event_table(events)
 
 
 def test_events_pickle_with_their_rows(write):

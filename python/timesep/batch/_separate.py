@@ -47,7 +47,7 @@ def separate_files(
     from timesep.timing import separate
 
     reading = {name: value for name, value in options.items() if name in _READING}
-    events = read_events(given, **reading, progress=stage(progress, 0, 0.1))
+    events = read_events(given, **reading, threads=threads, progress=stage(progress, 0, 0.1))
     rest = {name: value for name, value in options.items() if name in _SEPARATING}
     result = separate(events.times, features=events.features, **rest, threads=threads, progress=stage(progress, 0.1, 1))
     return result, events

@@ -6,6 +6,7 @@ import warnings
 import zoneinfo
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?P<zone>Z|[+-]\d\d:?\d\d)?")
-ISO_BYTES = "S36"
-"""Holds the longest `ISO` date and a byte more, so that a longer cell cannot pass for one."""
+ISO_BYTES = "S40"
+"""Holds the longest `ISO` date and a few bytes more, so that a longer cell cannot pass for one."""
 
+_BLOCK = 1 << 14
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
 _DATE = re.compile(
     r"(?P<day>\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(?:\d{4}|\d\d)|\d{8}(?=[T_ ]\d{6})"
@@ -122,26 +124,55 @@ def _nanoseconds(dates: Any) -> NDArray[np.datetime64]:
 
 
 def _read_iso(cells: NDArray[np.bytes_], zone: str | None) -> NDArray[np.datetime64]:
-    """The quick way, for ISO dates that all end in the same zone. Raises ValueError for any others."""
-    first = ISO.fullmatch(cells[0].decode()) if len(cells) else None
-    if first is None:
-        raise ValueError
-    suffix = first["zone"] or ""
-    letters = np.array(cells).view(np.uint8).reshape(len(cells), -1)
-    if suffix:
-        flat = letters.reshape(-1)
-        ends = np.strings.str_len(cells) + np.arange(0, flat.size, cells.itemsize) - len(suffix)
-        if not (
-            np.ndarray(flat.size - len(suffix) + 1, f"S{len(suffix)}", flat, strides=1)[ends] == suffix.encode()
-        ).all():
+    """The quick way, for ISO dates of a few lengths and zones. Raises ValueError for any others."""
+    dates, zoned = np.empty(len(cells), "M8[ns]"), set()
+    for start in range(0, len(cells), _BLOCK):
+        block, out = np.ascontiguousarray(cells[start : start + _BLOCK]), dates[start : start + _BLOCK]
+        left: Any = slice(None)
+        for _ in range(32):
+            if not (first := ISO.fullmatch(block[left][0].decode())):
+                raise ValueError
+            zoned.add(bool(first["zone"]))
+            out[left], unlike = _read_alike(block[left], first)
+            if unlike is None:
+                break
+            left = np.arange(len(block))[left][unlike]
+        else:
             raise ValueError
-        flat[ends] = 0
-    # NumPy would also take "2021" or "now" for a date, and would wrap years that it cannot hold.
-    century = letters[:, :2].view(">u2")[:, 0]
-    if not (letters[:, 16] == ord(":")).all() or century.min() < 0x3139 or century.max() > 0x3231:
+    if len(zoned) > 1:
         raise ValueError
-    dates = letters.view(cells.dtype)[:, 0].astype("M8[ns]")
-    return dates - np.timedelta64(_offset(suffix), "m") if suffix else to_utc(dates, zone)
+    return dates if True in zoned else to_utc(dates, zone)
+
+
+def _read_alike(
+    cells: NDArray[np.bytes_], first: re.Match[str]
+) -> tuple[NDArray[np.datetime64], NDArray[np.bool_] | None]:
+    """The dates that differ from the `first` only in their digits, and which cells, if any, are not such."""
+    zone = first["zone"] or ""
+    shape = re.sub(r"\d", "0", first[0].removesuffix(zone))
+    least, reach = _template(shape, zone)
+    digits = cells.view(np.uint8) - least[: cells.nbytes]
+    wrong = digits > reach[: cells.nbytes]
+    unlike = wrong.reshape(len(cells), -1).any(axis=1) if wrong.any() else None
+    nanoseconds = np.zeros(len(cells), np.int64)
+    for place in (17, 18, *range(20, len(shape))):
+        nanoseconds *= 10
+        nanoseconds += digits[place :: cells.itemsize]
+    nanoseconds *= 10 ** (9 - len(shape[20:]))
+    # The first 16 letters hold the minute, which seldom changes.
+    words = cells.view(np.uint64).reshape(len(cells), -1)
+    new = np.flatnonzero(np.r_[True, (words[1:, 0] != words[:-1, 0]) | (words[1:, 1] != words[:-1, 1])])
+    minutes = _nanoseconds(cells[new].astype("S16").astype("M8[m]") - np.timedelta64(_offset(zone), "m"))
+    return minutes.repeat(np.diff(new, append=len(cells))) + nanoseconds.view("m8[ns]"), unlike
+
+
+@lru_cache(maxsize=8)
+def _template(shape: str, zone: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """For each letter of a block of dates, its least code and how much greater that may be."""
+    least = np.array([shape + zone], ISO_BYTES).view(np.uint8)
+    reach = np.where((least == ord("0")) & (np.arange(len(least)) < len(shape)), 9, 0).astype(np.uint8)
+    reach[17] = 5
+    return np.tile(least, _BLOCK), np.tile(reach, _BLOCK)
 
 
 def _offset(zone: str) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from timesep._control import Progress
+from timesep._control import Progress, core_threads
 from timesep.io import _labels, _pamguard, _stores
 from timesep.io._events import Events, merge_spans
 from timesep.io._features import read_features, recognised
@@ -43,6 +43,7 @@ def read_events(
     zone: str | None = None,
     sheet: str | None = None,
     channel: int | None = None,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Events:
     """Read events from a table, a file of labels or PAMGuard's files. Each option is one of the command's, too.
@@ -70,6 +71,8 @@ def read_events(
         The sheet of a workbook, the table of a database, or the click detector of a PAMGuard folder.
     channel : int, optional
         Use only the rows of this channel, numbered as in the file.
+    threads, progress : optional
+        With 1, large text tables are read on one thread. `progress` is given the share of the .pgdf files read.
 
     Raises
     ------
@@ -77,11 +80,12 @@ def read_events(
         If the file is damaged or ambiguous. The message names the row, or the option that settles it.
     """
     reading = Reading(time, features, unit, rate, day_first, decimal, zone, sheet, channel)
+    one_thread = core_threads(threads) == 1
     paths = [Path(one) for one in ([path] if isinstance(path, str | os.PathLike) else path)]
     try:
         if len(paths) == 1 and not paths[0].is_dir() and paths[0].suffix.lower() != ".pgdf":
             reading = replace(reading, rate=rate or (None if unit else _stores.spike_rate(paths[0])))
-            return _from_table(_read_table(paths[0], reading), reading)
+            return _from_table(_read_table(paths[0], reading, one_thread), reading)
         return _from_pgdf(paths, reading, progress)
     except ValueError as error:
         if len(paths) == 1:
@@ -89,7 +93,7 @@ def read_events(
         raise
 
 
-def _read_table(path: Path, reading: Reading) -> Table:
+def _read_table(path: Path, reading: Reading, one_thread: bool) -> Table:
     suffix = path.suffix.lower()
     if suffix in SOUNDS:
         raise ValueError("it is a recording; find its clicks with timesep.detect or timesep.batch.separate_files")
@@ -106,7 +110,7 @@ def _read_table(path: Path, reading: Reading) -> Table:
         return _stores.read_parquet(path)
     if suffix == ".npy":
         return _stores.read_npy(path)
-    return read_text(path, reading.time, reading.decimal)
+    return read_text(path, reading.time, reading.decimal, one_thread)
 
 
 def _from_pgdf(paths: list[Path], reading: Reading, progress: Progress | None) -> Events:

@@ -163,9 +163,23 @@ def make_table(
     return Table(values, [units[place] for place in kept], bool(layout.names), dialect, verbatim, kept)
 
 
+def starts_with(column: "pd.Series[Any]", letter: str) -> NDArray[np.bool_]:
+    """Which cells of `column` are text that starts with `letter`."""
+    if column.dtype.kind == "S":
+        return np.asarray(np.ascontiguousarray(column).view(np.uint8)[:: column.dtype.itemsize] == letter.encode()[0])
+    if column.dtype.kind == "O":
+        return column.astype(str).str.startswith(letter, na=False).to_numpy(bool, copy=True)
+    return np.zeros(len(column), bool)
+
+
 def _blank(column: "pd.Series[Any]") -> NDArray[np.bool_]:
     if column.dtype.kind == "S":
-        return np.asarray(column.to_numpy().astype("S1") == b"")
+        cells = np.ascontiguousarray(column)
+        blank = cells.view(np.uint8)[:: cells.itemsize] <= ord(" ")
+        blank[blank] = np.strings.strip(cells[blank]) == b""
+        return blank
+    if column.dtype.kind == "O":
+        return (column.isna() | column.astype(str).str.isspace()).to_numpy(bool, copy=True)
     return column.isna().to_numpy(copy=True)
 
 

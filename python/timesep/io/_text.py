@@ -2,7 +2,9 @@
 
 import csv
 import io
+import mmap
 import re
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -26,66 +28,77 @@ _NONE = "\x1f"  # The separator of a table with one column.
 class _Body:
     """The rows below a header, and how to split them."""
 
-    data: bytes
+    source: bytes | tuple[Path, int]
+    """A small file's bytes; or a large file and its date of change, since pandas reads a path with several threads."""
     dialect: Dialect
     layout: Layout
     width: int
-    skip: int
-    """Rows above the data."""
+    padded: bool
+    """Whether cells may start with spaces. Skipping those slows pandas down."""
     quoting: Any = csv.QUOTE_MINIMAL
 
     def parse(self, **options: Any) -> pd.DataFrame:
+        """The cells, with the numbers of their rows."""
+        if not isinstance(self.source, bytes) and self.source[0].stat().st_mtime_ns != self.source[1]:
+            raise ValueError(f"{self.source[0]} has changed since it was read; read it again")
+        warnings.filterwarnings("ignore", category=pd.errors.DtypeWarning, module=__name__)
         cells: pd.DataFrame = pd.read_csv(
-            io.BytesIO(self.data),
+            io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source[0],
             sep=r"\s+" if self.dialect.separator == " " else self.dialect.separator,
             encoding=self.dialect.encoding,
+            compression=None,
             header=None,
             names=range(self.width),
-            skiprows=self.skip,
+            skiprows=self.layout.first,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=self.padded,
             keep_default_na=False,
             quoting=self.quoting,
             **options,
         )
-        cells.index = pd.RangeIndex(self.skip + 1, self.skip + 1 + len(cells))
+        cells.index = pd.RangeIndex(self.layout.first + 1, self.layout.first + 1 + len(cells))
         return cells
 
 
-def read_text(path: Path, time: str | None, decimal: str | None) -> Table:
+def read_text(path: Path, time: str | None, decimal: str | None, one_thread: bool) -> Table:
     """A table with any separator, decimal mark and encoding, below any titles."""
-    data = path.read_bytes()
+    with path.open("rb") as file:
+        status = path.stat()
+        large = status.st_size > _SAMPLE_BYTES and not one_thread
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
     encoding = _encoding(data)
     head = data[:_SAMPLE_BYTES].decode(encoding, "ignore")
     if len(data) > _SAMPLE_BYTES:
         head = head[: max(head.rfind("\n"), head.rfind("\r"))]
-    if b"\0" in data and not encoding.startswith(("utf_16", "utf_32")):
-        raise ValueError("it holds zero bytes, so it is damaged or is no text table")
     try:
         separator, rows, layout = _split(head, time)
         sample = [row for row in rows[layout.first :] if any(row)]
         layout = _check_widths(rows, layout)
-        decimal = decimal or decimal_mark(cell for row in sample[:30] for cell in row)
-        decimal = decimal or ("." if separator == "," else None)
+        decimal = decimal or decimal_mark(cell for row in sample[:10] for cell in row)
+        dialect = Dialect(separator, decimal or ("." if separator == "," else None), encoding)
+        source = data if isinstance(data, bytes) else (path.absolute(), status.st_mtime_ns)
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
-        return _read_body(_Body(data, Dialect(separator, decimal, encoding), layout, width, layout.first), sample)
+        body = _Body(source, dialect, layout, width, any(f"{mark} " in head for mark in (separator, "\n", "\r")))
+        return _read_body(body, sample, separator == "\t" and data.find(b'"') >= 0)
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
     except UnicodeError:
         raise ValueError("it mixes text encodings; save it as UTF-8") from None
 
 
-def _encoding(data: bytes) -> str:
-    head = data[:_SAMPLE_BYTES]
-    if data.isascii() and b"\0" not in head:
+def _encoding(data: bytes | mmap.mmap) -> str:
+    codes = np.frombuffer(data, np.int8)
+    if codes.min(initial=1) > 0:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    enough = len(data) > len(head) and not head.isascii() and b"\0" not in head
-    fitting = from_bytes(head[: head.rfind(b"\n")] if enough else data, cp_isolation=_ENCODINGS, threshold=np.inf)
-    found = min(fitting, key=lambda match: not match.bom and (match.encoding != "utf_8" or b"\0" in head), default=None)
-    if found is None:
-        raise ValueError("it is no text table, nor has it the ending of another format that timesep reads")
+    # The lines round the first letter that is not ASCII are enough to go by.
+    zeros, odd = data.find(b"\0") >= 0, int(np.argmax(codes <= 0))
+    start, stop = data.rfind(b"\n", 0, odd) + 1, data.find(b"\n", odd + _SAMPLE_BYTES) + 1 or None
+    fitting = from_bytes(data[:] if zeros else data[start:stop], cp_isolation=_ENCODINGS, threshold=np.inf)
+    found = min(fitting, key=lambda match: not match.bom and (match.encoding != "utf_8" or zeros), default=None)
+    if found is None or (zeros and not found.encoding.startswith(("utf_16", "utf_32"))):
+        raise ValueError("it is damaged, or is no text table and lacks the ending of another format that timesep reads")
     return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
 
@@ -124,7 +137,7 @@ def _check_widths(rows: Rows, layout: Layout) -> Layout:
     )
 
 
-def _read_body(body: _Body, sample: Rows) -> Table:
+def _read_body(body: _Body, sample: Rows, tabs_and_quotes: bool) -> Table:
     layout, dialect = body.layout, body.dialect
     anchor = layout.time or 0
     first = dict(enumerate(sample[0])) if sample else {}
@@ -135,13 +148,12 @@ def _read_body(body: _Body, sample: Rows) -> Table:
         "dtype": types,
         "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",
         "na_values": {place: [""] if place == anchor else MISSING for place in range(body.width)},
-        "low_memory": False,
     }
     try:
         cells = body.parse(**options)
-        stray = dialect.separator == "\t" and b'"' in body.data and _swallowed_rows(cells)
+        stray = tabs_and_quotes and _swallowed_rows(cells)
     except pd.errors.ParserError:
-        if dialect.separator != "\t":
+        if not tabs_and_quotes:
             raise
         stray = True
     if stray:  # Raven and Audacity write a user's quotes as they are.

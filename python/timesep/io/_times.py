@@ -13,7 +13,7 @@ from timesep.io._dates import is_clock, is_date, read_clock_times, read_dates, t
 from timesep.io._names import SECONDS, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import Reading
-from timesep.io._table import COMMENT, Table, is_value
+from timesep.io._table import COMMENT, Table, is_value, starts_with
 
 _SINCE_1970 = (9e8, 2.5e9)  # Seconds from 1998 to 2049: numbers in this range are dates.
 _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and MATLAB count days, and their ranges.
@@ -70,20 +70,16 @@ def event_rows(table: Table) -> NDArray[np.bool_]:
     if not len(events):
         return events
     first = table.values.iloc[:, 0]
-    if first.dtype.kind in "OS":
-        marked = (
-            first.to_numpy().astype("S1") == b"#"
-            if first.dtype.kind == "S"
-            else first.astype(str).str.match(COMMENT).to_numpy(bool)
-        )
-        if marked.any():  # A first column of names may hold "#1".
-            events[marked] = table.values[marked].iloc[:, 1:].map(lambda cell: is_value(_text(cell))).any(axis=1) & (
-                table.headed and not as_time(table.names[0])
-            )
+    comments = starts_with(first, "#")
+    if comments.any():
+        comments[comments] = [bool(re.match(COMMENT, _text(cell))) for cell in first[comments]]
+        if table.headed and not as_time(table.names[0]):  # A first column of names may hold "#1".
+            comments[comments] = [not any(map(is_value, map(_text, row))) for row in table.values[comments].to_numpy()]
+        events &= ~comments
     for place, name in enumerate(table.names):
         column = table.values.iloc[:, place]
-        if as_time(name) and column.dtype.kind in "OS":
-            events &= column.to_numpy() != (name.encode() if column.dtype.kind == "S" else name)
+        if as_time(name) and (alike := starts_with(column, name[:1])).any():
+            events[alike] &= np.array([_text(cell) != name for cell in column[alike]])
     for back in range(1, min(len(events), 5)):
         words = [text for cell in table.values.iloc[-back] if (text := _text(cell)) and not is_value(text)]
         if len(words) != 1 or not _SUMMARY.fullmatch(words[0]):
@@ -96,21 +92,21 @@ def event_rows(table: Table) -> NDArray[np.bool_]:
 
 
 def _text(cell: Any) -> str:
-    return (
-        cell.decode(errors="replace") if isinstance(cell, bytes) else "" if pd.isna(cell) is True else str(cell).strip()
-    )
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    return "" if pd.isna(cell) is True else str(cell).strip()
 
 
 def from_dates(name: str, dates: NDArray[np.datetime64]) -> Times:
     """Dates, as seconds after the whole second in which the first falls."""
-    known = dates[~np.isnat(dates)] if np.isnat(dates).any() else dates
-    if not len(known):
+    ticks, missing = dates.view(np.int64), np.isnat(dates)
+    if missing.all():
         return Times(name, np.full(len(dates), np.nan))
-    origin = known.view(np.int64).min().view("M8[ns]").astype("M8[s]").astype("M8[ns]")
-    seconds = (dates.view(np.int64) - origin.astype(np.int64)) / 1e9
-    if len(known) < len(dates):
-        seconds[np.isnat(dates)] = np.nan
-    return Times(name, seconds, origin)
+    origin = int(ticks[~missing].min() if missing.any() else ticks.min()) // 10**9 * 10**9
+    seconds = np.subtract(ticks, origin, out=np.empty(len(dates)), dtype=np.int64, casting="unsafe")
+    seconds /= 1e9
+    seconds[missing] = np.nan
+    return Times(name, seconds, np.datetime64(origin, "ns"))
 
 
 def _read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bool_]) -> Times:
