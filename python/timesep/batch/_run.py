@@ -14,7 +14,6 @@ from typing import IO, Any
 
 from timesep import __version__
 from timesep._control import Progress, whole_number
-from timesep.batch._pools import Cluster, Processes, records
 from timesep.batch._separate import checked_options
 from timesep.batch._task import Record, Task
 from timesep.io import Outputs
@@ -77,6 +76,8 @@ def run(
     **options
         Those of `separate_files`.
     """
+    from timesep.batch._pools import Cluster, Processes, records
+
     options, folder, out = checked_options(options), Path(folder).resolve(), Path(out).resolve()
     if not 0 < bin_width < math.inf:
         raise ValueError(f"bin_width is {bin_width}; give a positive number of seconds")

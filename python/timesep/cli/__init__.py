@@ -1,5 +1,7 @@
 """The `timesep` command. Each subcommand is the `command` of the module that bears its name."""
 
+import atexit
+import gc
 import warnings
 from importlib import import_module
 from typing import Any
@@ -23,6 +25,9 @@ class _Commands(click.Group):
         return import_module(f"timesep.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Sweeping the libraries' objects for cycles, as they load and again at exit, costs a tenth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             try:

@@ -43,6 +43,12 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def check_picture_path(path: Path) -> None:
+    """Refuse, before any work is done, a name that matplotlib could not write."""
+    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff", ".webp"):
+        raise ValueError(f"a picture cannot be written as {path.name}; end its name in .png, .pdf or .svg")
+
+
 def warn(message: str) -> None:
     """Print one line on standard error, above the progress bar if there is one."""
     clear = "\r\033[K" if sys.stderr.isatty() else ""

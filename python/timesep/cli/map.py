@@ -8,8 +8,7 @@ import click
 
 from timesep._control import Progress, stage
 from timesep._reason import one_line
-from timesep.cli._frame import INPUT, OUTPUT, progress_bar, table_options, threads_option
-from timesep.cli.separate import _PICTURES
+from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, table_options, threads_option
 
 if TYPE_CHECKING:
     import numpy as np
@@ -75,8 +74,7 @@ def command(
     if not start < end:
         raise ValueError(f"--start is {start} and --end is {end}; give a start before the end")
     rhythm.pri_map([], **grid)  # Refuses bad settings before any work.
-    if output.suffix.lower() not in _PICTURES:
-        raise ValueError(f"a picture cannot be written as {output.name}; end its name in .png, .pdf or .svg")
+    check_picture_path(output)
     with io.Outputs(inputs=input_files(paths)) as outputs:
         draft = outputs.add(output)
         with progress_bar("Mapping") as progress:

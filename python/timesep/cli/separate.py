@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from timesep._reason import one_line
-from timesep.cli._frame import INPUT, OUTPUT, progress_bar, threads_option
+from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, threads_option
 from timesep.cli._separating import separating_options
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from timesep.timing import Separation
 
 _TABLES = ("output", "trains", "counts")
-_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff", ".webp")
 
 
 @click.command(no_args_is_help=True)
@@ -44,8 +43,8 @@ def command(paths: tuple[Path, ...], bin_width: float, threads: int | None, **op
     targets = {name: path for name in (*_TABLES, "raven", "audacity", "plot", "report") if (path := options.pop(name))}
     if table := next((path for name, path in targets.items() if name not in ("plot", "report")), None):
         targets["settings"] = table.with_name(f"{table.name}.timesep.json")
-    if "plot" in targets and targets["plot"].suffix.lower() not in _PICTURES:
-        raise ValueError(f"a picture cannot be written as {targets['plot'].name}; end its name in .png, .pdf or .svg")
+    if "plot" in targets:
+        check_picture_path(targets["plot"])
     options = checked_options(options)
     with Outputs(inputs=input_files(paths)) as outputs:
         drafts = {name: outputs.add(path) for name, path in targets.items()}

@@ -54,7 +54,9 @@ class Table:
         """The rows as the user wrote them. If `typed`, columns of text become numbers where that loses nothing."""
         if self.verbatim is None:
             return self.values.reset_index(drop=True)
-        cells = self.verbatim()[list(self.places)].fillna("").set_axis(self.values.columns, axis=1)
+        cells = self.verbatim()
+        cells = cells if cells.shape[1] == len(self.places) else cells[list(self.places)]
+        cells.columns = self.values.columns
         cells = cells if len(cells) == len(self.values) else cells.loc[self.values.index]
         for place, kind in enumerate(self.values.dtypes if typed else ()):
             if kind.kind in "iuf" and not re.search(r"\0(?:0\d|\d{16})", "\0".join(["", *cells.iloc[:, place]])):

@@ -163,6 +163,7 @@ def _read_body(body: _Body, sample: Rows, tabs_and_quotes: bool) -> Table:
         if LONG.match(cell) and cells[place].dtype.kind == "f" and abs(cells[place]).max() > 1e8:
             cells[place] = body.parse(dtype=object, usecols=[place], na_values=[""])[place]
     separator = {_NONE: ";" if dialect.decimal == "," else ",", " ": "\t"}.get(dialect.separator, dialect.separator)
+    # Without na_filter, cells that a short row lacks are empty too.
     verbatim = partial(body.parse, dtype=object, na_filter=False)
     return make_table(cells, layout, replace(dialect, separator=separator), verbatim)
 

@@ -13,7 +13,7 @@ from timesep.io._folders import PathLike
 from timesep.io._labels import AUDACITY, is_raven
 from timesep.io._numbers import read_numbers
 from timesep.io._table import Table
-from timesep.io._write import inert
+from timesep.io._write import inert, text_columns
 
 _BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _LENGTH = 0.002
@@ -53,17 +53,19 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     for name, values in (annotations or {}).items():
         columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
         columns[name] = values
-    frame = pd.DataFrame(columns)
-    cells = (_fields(column.astype(object).where(column.notna(), "").tolist()) for _, column in frame.items())
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        file.write("\t".join(_fields(list(frame.columns))) + "\n")
-        file.writelines("\t".join(row) + "\n" for row in zip(*cells, strict=True))
+    frame = pd.DataFrame(
+        {name: pd.Series(own, dtype=object) if isinstance(own, list) else own for name, own in columns.items()}
+    )
+    texts = (_fields(list(map(str, cells))) for cells in text_columns(frame).values())
+    with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.write("\t".join(_fields(inert(list(frame.columns)))) + "\n")
+        file.writelines(f"{line}\n" for line in map("\t".join, zip(*texts, strict=True)))
 
 
 def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None = None) -> None:
     """Write a label for each event. Times run along the sound files laid end to end."""
     begin, end, low, high = _boxes(events)
-    labels = _fields([""] * len(events) if texts is None else list(texts))
+    labels = _fields([""] * len(events) if texts is None else inert(list(map(str, texts))))
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         for start, stop, text, bottom, top in zip(
             begin.tolist(),
@@ -108,7 +110,9 @@ def _fixed(values: NDArray[np.float64], decimals: int) -> list[str]:
     return [f"{value:.{decimals}f}" for value in values.tolist()]
 
 
-def _fields(cells: list[Any]) -> list[str]:
+def _fields(cells: list[str]) -> list[str]:
     """Neither program knows quotes, so tabs and line breaks become spaces. A spreadsheet does know them."""
-    texts = inert([" ".join(str(cell).split()) for cell in cells])
-    return [f"'{text}" if text.startswith('"') else text for text in texts]
+    joined = "".join(cells)
+    if not any(mark in joined for mark in '\t\r\n"'):
+        return cells
+    return [f"'{text}" if text.startswith('"') else text for text in (" ".join(cell.split()) for cell in cells)]

@@ -82,8 +82,8 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
 
 
 def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    """The cells of a small table without dates, as a text file would get them."""
-    return {str(name): _texts(column, None, ".") for name, column in frame.items()}
+    """The cells of each column, as a text file would get them."""
+    return {str(name): _texts(column, _date_step(column), ".") for name, column in frame.items()}
 
 
 def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> None:
@@ -91,7 +91,7 @@ def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerow(inert([str(name) for name in frame.columns]))
     columns = [column for _, column in frame.items()]
-    steps = [_date_step(column) if column.dtype.kind == "M" else "" for column in columns]
+    steps = [_date_step(column) for column in columns]
     for start in range(0, len(frame), _CHUNK):
         parts = columns if len(frame) <= _CHUNK else [column.iloc[start : start + _CHUNK] for column in columns]
         writer.writerows(
@@ -102,7 +102,7 @@ def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal
 def inert(cells: list[str]) -> list[str]:
     """`cells`, with an apostrophe before each that a spreadsheet would run, and without bare carriage returns."""
     joined = "\0" + "\0".join(cells)
-    if _FORMULA.search(joined):
+    if any(mark in joined for mark in "=@+-\t\r＝＠＋－") and _FORMULA.search(joined):
         cells = [f"'{cell}" if _FORMULA.match(f"\0{cell}") and not is_number(cell) else cell for cell in cells]
     return [re.sub(r"\r(?!\n)", "\n", cell) for cell in cells] if "\r" in joined else cells
 
@@ -113,7 +113,9 @@ def _six_digits(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _date_step(column: "pd.Series[Any]") -> str:
-    """The coarsest step that loses nothing."""
+    """The coarsest step that loses nothing of a column of dates."""
+    if column.dtype.kind != "M":
+        return ""
     ticks = column.dropna().to_numpy("M8[ns]").view(np.int64)
     return next(
         step for step, size in (("s", 10**9), ("ms", 10**6), ("us", 1000), ("ns", 1)) if not (ticks % size).any()
@@ -121,7 +123,7 @@ def _date_step(column: "pd.Series[Any]") -> str:
 
 
 def _texts(column: "pd.Series[Any]", step: Any, decimal: str) -> list[Any]:
-    kind, missing = column.dtype.kind, np.asarray(pd.isna(column.array))
+    kind, missing = column.dtype.kind, np.asarray(column.array.isna())
     cells: list[Any]
     if kind == "M":
         zone: Any = "naive" if column.dt.tz is None else "UTC"

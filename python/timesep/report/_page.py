@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 
 from timesep.io import Events
 from timesep.io._folders import PathLike
-from timesep.plot import _style
-from timesep.plot._separation import telling_features, train_intervals
 from timesep.report._summary import plural, provenance, summary
 from timesep.report._tables import counts, doubtful, events_of, extent, trains
 
@@ -52,6 +50,9 @@ def write_html(
         The most threads to use for the rhythm map.
     """
     from plotly.offline import get_plotlyjs
+
+    from timesep.plot import _style
+    from timesep.plot._separation import telling_features, train_intervals
 
     events = events_of(result, events)
     order = np.argsort(events.times, kind="stable")

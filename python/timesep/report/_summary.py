@@ -35,7 +35,7 @@ def summary(result: "Separation", events: Events | None = None) -> list[str]:
         facts = [plural(source.count, "event")]
         facts += [f"interval {source.mean:.4g} {events.unit}"] * math.isfinite(source.mean)
         facts += [f"{name} {value:.4g}" for name, value in list(source.features.items())[:4] if math.isfinite(value)]
-        facts += ["linked across pauses by timing alone"] * source.uncertain
+        facts += ["uncertain across pauses"] * source.uncertain
         lines.append(f"  source {index}: {', '.join(facts)}")
     return lines + [f"  and {result.n_sources - _LISTED:,} more"] * (result.n_sources > _LISTED)
 

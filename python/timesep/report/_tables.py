@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from timesep._clock import as_number, since
 from timesep.io import Events, event_table
-from timesep.plot._separation import train_intervals
 
 if TYPE_CHECKING:
     from timesep.timing import Separation
@@ -71,6 +70,8 @@ def trains(result: "Separation", events: Events | None = None) -> pd.DataFrame:
 
     Trains are not animals: one animal makes a new train after each pause.
     """
+    from timesep.plot._separation import train_intervals
+
     events = events_of(result, events)
     members = np.flatnonzero(result.train_labels >= 0)
     members = members[np.lexsort((events.times[members], result.train_labels[members]))]
