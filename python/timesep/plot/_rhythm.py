@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from timesep.timing import Separation
 
-_BELOW_FLOOR = "#c9b98f"
+_BELOW_FLOOR = "#dfd5bc"
 _TOO_FEW = "Too few events to show a rhythm"
 _MOST_DOTS = 50_000
 _MOST_LEGEND_SOURCES = 10
@@ -48,7 +48,7 @@ def pri_map(
     """
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import ListedColormap, Normalize, to_rgba
+    from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize
     from matplotlib.patches import Patch
 
     found = found if isinstance(found, rhythm.PriMap) else rhythm.pri_map(found)
@@ -66,11 +66,14 @@ def pri_map(
     # Drift, or long windows, keep even the best ridge well below a steady train's level.
     top = min(1.0, float(np.quantile(level[above], 0.99))) if above.any() else 1.0
     greys = ScalarMappable(Normalize(0, top), ListedColormap(colormaps["Greys"](np.linspace(0.15, 0.9, 256))))
-    image = greys.to_rgba(level, bytes=True)
-    faint = 255 - np.outer(np.linspace(0, 0.6, 256), 255 * (1 - np.array(to_rgba(_BELOW_FLOOR))))
-    image[~above] = faint.astype(np.uint8)[(255 * strength[~above] / floor[~above]).astype(np.intp)]
     columns = found.times[0] - origin + found.step * (np.arange(len(found.times) + 1) - 0.5)
     rows = _edges(found.intervals, found.widths)
+    # Shades run from 0 to 1 below the floor, and from 2 up above it.
+    shade = np.where(above, 2 + level, strength / floor)
+    shade, columns = _pooled(shade, columns, 1, ax.bbox.width)
+    shade, rows = _pooled(shade, rows, 0, ax.bbox.height)
+    faint = LinearSegmentedColormap.from_list("faint", ["white", _BELOW_FLOOR])
+    image = np.where(shade[..., None] >= 2, greys.to_rgba(shade - 2, bytes=True), faint(shade, bytes=True))
     ax.pcolormesh(columns, rows, image, rasterized=True)
     if found.widths[-1] > found.widths[0]:
         _log_ticks(ax, "y", rows[-1] / rows[0])
@@ -81,7 +84,7 @@ def pri_map(
     ax.set(xlim=(columns[0], columns[-1]), ylim=(rows[0], rows[-1]))
     key: list[Artist] = [
         Patch(color="0.25", label=f"Above the noise floor ({100 * false_alarm:g}% false alarms)"),
-        Patch(color=_BELOW_FLOOR, alpha=0.6, label="Below it"),
+        Patch(color=_BELOW_FLOOR, label="Below it"),
     ]
     _legend_below(ax, key, 2.5)
     return ax
@@ -195,6 +198,14 @@ def _lay_over(ax: "Axes", result: "Separation", origin: float, start: float, end
             markeredgewidth=0,
             label=_name(source) if source >= 0 else "No source",
         )
+
+
+def _pooled(
+    cells: NDArray[np.float64], edges: NDArray[np.float64], axis: int, pixels: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The darkest of the cells that share a pixel, so that no brief bout or thin line is lost; and the new edges."""
+    firsts = np.arange(0, cells.shape[axis], int(cells.shape[axis] / (0.9 * pixels + 1)) + 1)
+    return np.maximum.reduceat(cells, firsts, axis), np.r_[edges[firsts], edges[-1]]
 
 
 def _edges(centres: NDArray[np.float64], widths: NDArray[np.float64]) -> NDArray[np.float64]:

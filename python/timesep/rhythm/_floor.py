@@ -56,16 +56,23 @@ def noise_floor(expected_pairs: ArrayLike, false_alarm: float = 0.05) -> NDArray
 
 
 def cell_floor(
-    phase: Phase, events: ArrayLike, periods: ArrayLike, relative_width: ArrayLike, false_alarm: float
+    phase: Phase,
+    events: ArrayLike,
+    strays: ArrayLike,
+    periods: ArrayLike,
+    relative_width: ArrayLike,
+    false_alarm: float,
 ) -> NDArray[np.float64]:
     """The strength that Poisson events exceed with probability `false_alarm`.
 
     The cell's window holds `events` and is `periods` intervals long; its bin is `relative_width` intervals wide.
+    Events that come in bursts pair more often than their number suggests, which shows in the `strays`: the cell's
+    pairs that are out of step.
     """
     periods, width = np.asarray(periods, np.float64), np.asarray(relative_width, np.float64)
-    per_period = np.asarray(events) / periods
-    partners = per_period * width
-    pairs = per_period * partners * periods
+    pairs = np.maximum(np.square(events, dtype=np.float64) * width / periods, strays)
+    partners = pairs / np.maximum(events, 1)
+    per_period = partners / width
     if phase == "fixed":
         # Each event of a pair is shared with twice `partners` other pairs, on average, and those have its phase.
         clump = 1 + 4 * partners
@@ -76,7 +83,7 @@ def cell_floor(
     alone = 1 / (1 + (per_period / 1.32) ** 2)
     mean = pairs * (0.71 * alone - 0.14 * width) + 0.83 * periods * width * (1 - alone)
     floor = mean + z * np.sqrt(pairs * (0.44 + 1.94 * partners)) + 0.1 * (z * z - 1)
-    return np.asarray(np.maximum(1.0, floor + width * np.maximum(periods - 25, 0)))
+    return np.asarray(np.maximum(1.0, floor + width * (1 - alone) ** 3 * np.maximum(periods - 25, 0)))
 
 
 def _checked(false_alarm: float) -> float:

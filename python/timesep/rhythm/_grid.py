@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +14,27 @@ from timesep.rhythm._floor import cell_floor
 FEWEST_EVENTS = 6
 """Fewer distinct times cannot show a rhythm."""
 
-_PERIODS = {12.0: 1.0, 48.0: 0.7}
-"""Window lengths to try, each with a handicap. A sperm whale keeps within a bin for about 12 intervals."""
-_WIDTHS = {0.08: 1.0, 0.16: 0.5, 0.04: 0.8, 0.02: 0.7, 0.01: 0.6}
-"""Relative bin widths to try, each with a handicap: wide bins blur, and narrow ones draw thin lines."""
+_TRIALS = {
+    (0.08, 12): 1.0,
+    (0.16, 12): 0.5,
+    (0.04, 12): 0.8,
+    (0.02, 12): 0.7,
+    (0.01, 12): 0.6,
+    (0.08, 48): 0.7,
+    (0.04, 48): 0.7,
+    (0.02, 48): 0.7,
+    (0.01, 48): 0.65,
+}
+"""Relative bin widths and lengths of window to try, each with a handicap. The first suits sperm whales.
+
+Wide bins and long windows blur, and narrow bins draw thin lines. The handicaps were set by eye.
+"""
+_LEAST_LEVEL = {12: 0.0, 48: 0.7}
+"""The strength per interval that a cell needs to count. Long windows are for steady sources only."""
+_WIDEST = 0.16
+_CHANCE = 0.02
+"""The clearance per column that a bin may have by chance."""
+_MOST_CHECKED = 40
 _STRETCHES, _STRETCH_EVENTS = 6, 500
 
 
@@ -101,7 +117,7 @@ def _proportional_bins(shortest: float, longest: float, width: float, overlap: i
     _core.check_map_size(count, 1)
     intervals = np.exp(np.linspace(math.log(shortest), math.log(longest), math.ceil(count)))
     # A bin that falls between two ticks of the clock would stay empty.
-    return Bins(intervals, np.maximum(width * intervals, np.minimum(tick, max(_WIDTHS) * intervals)))
+    return Bins(intervals, np.maximum(width * intervals, np.minimum(tick, _WIDEST * intervals)))
 
 
 def reaches(intervals: NDArray[np.float64], periods: float, step: float, columns: int) -> NDArray[np.int64]:
@@ -122,17 +138,26 @@ def survey(clock: Clock, shortest: float | None = None, longest: float | None = 
     step = max(24 * usual, times[-1] / 200)
     before = np.searchsorted(times, step * np.arange(int(times[-1] / step) + 2))
 
-    chance, clearest = 0.02 * len(before), None
-    best, choice, seen = 0.0, (next(iter(_WIDTHS)), next(iter(_PERIODS))), np.empty(0)
-    for width, periods in product(_WIDTHS, _PERIODS):
+    trials, seen = [], [usual]
+    for width, periods in _TRIALS:
         bins = _proportional_bins(low, high, width, 2, clock.step)
         clear = _clearance(times, bins, periods, step, before)
-        score = clear.sum() * _WIDTHS[width] * _PERIODS[periods]
-        if clear.max() > chance:
-            seen = np.r_[seen, bins.intervals[clear > chance]]
-            if score > best:
-                best, choice, clearest = score, (width, periods), float(bins.intervals[clear.argmax()])
-    low, high = float(np.min(seen / 1.6, initial=usual / 2)), float(np.max(seen * 2, initial=3 * usual))
+        rows = np.flatnonzero(clear > _CHANCE * len(before))
+        if len(rows):
+            trials.append((width, periods, bins.intervals, clear))
+        # Bouts raise the map at their own spacing, too. Only a train may widen the range.
+        for row in rows[np.argsort(-clear[rows])][:_MOST_CHECKED]:
+            interval = float(bins.intervals[row])
+            wider = not min(seen) / 1.2 < interval < 1.2 * max(seen)
+            if wider and len(_core.find_sequence(times, interval, bins.widths[row] / 2)):
+                seen.append(interval)
+    low, high = min(min(seen) / 1.6, usual / 2), max(2 * max(seen), 3.5 * usual)
+
+    best, choice, clearest = 0.0, next(iter(_TRIALS)), None
+    for width, periods, intervals, clear in trials:
+        clear[(intervals < low) | (intervals > high)] = 0
+        if (score := clear.sum() * _TRIALS[width, periods]) > best and clear.max() > _CHANCE * len(before):
+            best, choice, clearest = score, (width, periods), float(intervals[clear.argmax()])
     low = shortest or min(low, (longest or math.inf) / 4)
     return Survey(low, longest or max(high, 4 * low), *choice, clearest)
 
@@ -148,12 +173,12 @@ def _sample_gaps(offsets: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _clearance(
-    times: NDArray[np.float64], bins: Bins, length: float, step: float, before: NDArray[np.intp]
+    times: NDArray[np.float64], bins: Bins, length: int, step: float, before: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     """For each bin, how far its cells rise above a strict floor, summed over time, in steady trains."""
     columns = len(before) - 1
     reach = reaches(bins.intervals, length, step, columns)
-    _, values = _core.sum_pairs(
+    pairs, values = _core.sum_pairs(
         times,
         bins.intervals,
         bins.widths,
@@ -164,8 +189,11 @@ def _clearance(
         threads=1,
     )
     cells = np.flatnonzero(values.real > 4)
+    pairs, strength = pairs[cells], values.real[cells]
     row, column = np.divmod(cells, columns)
     first, last = np.maximum(column - reach[row], 0), np.minimum(column + reach[row] + 1, columns)
     periods = (np.minimum(last * step, times[-1]) - first * step) / bins.intervals[row] + 1
-    floor = cell_floor("restarted", before[last] - before[first], periods, (bins.widths / bins.intervals)[row], 1e-4)
-    return np.bincount(row, np.maximum(values.real[cells] - floor, 0) / periods, len(reach)).astype(np.float64)
+    events, widths = before[last] - before[first], (bins.widths / bins.intervals)[row]
+    excess = strength - cell_floor("restarted", events, pairs - strength, periods, widths, 1e-4)
+    clear = (excess > 0) & (strength > _LEAST_LEVEL[length] * periods)
+    return np.bincount(row, clear * excess / periods, len(reach)).astype(np.float64)

@@ -36,8 +36,8 @@ class Histogram:
 
     def floor(self, false_alarm: float = 0.01) -> NDArray[np.float64]:
         """The strength that each bin would exceed with this probability, were the events a Poisson process."""
-        periods = self.span / self.intervals
-        return cell_floor(self.phase, self.n_events, periods, self.widths / self.intervals, false_alarm)
+        strays, periods = self.pairs - self.strength, self.span / self.intervals
+        return cell_floor(self.phase, self.n_events, strays, periods, self.widths / self.intervals, false_alarm)
 
 
 def histogram(

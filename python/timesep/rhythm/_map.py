@@ -57,7 +57,8 @@ class PriMap:
         first, last = self._slices()
         before = np.r_[0, np.cumsum(self.events)]
         relative_widths = (self.widths / self.intervals)[:, None]
-        return cell_floor(self.phase, before[last] - before[first], self.periods, relative_widths, false_alarm)
+        events, strays = before[last] - before[first], self.pairs - self.strength
+        return cell_floor(self.phase, events, strays, self.periods, relative_widths, false_alarm)
 
     def _slices(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The first column in each cell's window, and the one after its last."""
