@@ -36,7 +36,7 @@ def test_map_is_dark_under_the_dots_of_each_source(ax, result):
 def test_a_brief_bout_in_a_long_record_keeps_a_pixel(ax):
     plot.pri_map(np.r_[0, 5e4 + np.arange(100.0), 1e5], ax=ax)
     assert ax.collections[0].get_array().shape[1] < ax.bbox.width
-    assert dark_cells(ax)[0] == pytest.approx(5e4, abs=500)
+    assert np.abs(dark_cells(ax)[0] - 5e4).max() < 500
 
 
 def test_dates_count_from_the_first(ax, result):

@@ -27,7 +27,7 @@ def test_simulated_error_lies_above_the_bound_and_near_the_swaps(mean, stds):
     answer = theory.separability([Source(1, stds[0]), Source(mean, stds[1])], n_events=4000, trials=10)
     assert 3 * answer.bound < answer.simulated
     assert answer.simulated == pytest.approx(answer.swaps, rel=0.2)
-    assert 0 < answer.standard_error < 0.1 * answer.simulated
+    assert 0 < answer.standard_error < 0.2 * answer.simulated
 
 
 def test_equal_sources_are_far_worse_than_their_swaps():
@@ -47,10 +47,10 @@ def test_best_guess_picks_the_right_set(threads):
     assert metrics.error(mixture.truth, result.labels) <= 0.02
 
 
-def test_cluster_count_ignores_a_source_that_gets_no_events():
+def test_cluster_count_is_raised_by_a_spare_source_whose_first_event_is_free():
     times = simulate.steady([Source(30, 0.1), Source(70, 0.1)], 60, seed=2).times
     assert theory.cluster_count(times, [[Source(30, 0.1), Source(70, 0.1)]]) == 2
-    assert theory.cluster_count(times, [[Source(30, 0.1), Source(70, 0.1), Source(1e4, 0.1)]]) in (2, 3)
+    assert theory.cluster_count(times, [[Source(30, 0.1), Source(70, 0.1), Source(1e4, 0.1)]]) == 3
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,10 @@ Proposer = Callable[[NDArray[np.float64], Scales], Iterator[float]]
 _MOST_LEVELS = 64
 _TOLERANCE = 4
 """In deviations of the interval."""
+_PROPOSAL_ERROR = 0.003
+_FEWEST_IN_TRAIN = 5
+_RELATIVES = {1 / 2: 1.5, 1 / 3: 2.25, 1 / 5: 3.75, 2: 1.0}
+"""Other intervals that a proposal may stand for, and how many times as many events their trains must have."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -158,22 +162,22 @@ def deinterleave(clock: Clock, scales: Scales | None, propose: Proposer, progres
 
 
 def _fundamental(events: NDArray[np.float64], interval: float, scales: Scales) -> tuple[NDArray[np.int64], float]:
-    """The train at about this interval, or at a fraction of it if that has many more events; and its interval."""
+    """The train at about this interval, and its interval; or a fuller one at a fraction of it, or at its double."""
     train, interval = _train(events, interval, scales.jitter)
-    for part in (2, 3, 5):
-        if len(train) and interval / part > scales.shortest:
-            finer, shorter = _train(events, interval / part, scales.jitter)
-            if len(finer) > 0.75 * part * len(train):
-                return _fundamental(events, shorter, scales)
+    for factor, gain in _RELATIVES.items():
+        if len(train) and scales.shortest < factor * interval < scales.longest:
+            other, its_interval = _train(events, factor * interval, scales.jitter)
+            if len(other) > gain * len(train):
+                return _fundamental(events, its_interval, scales) if factor < 1 else (other, its_interval)
     return train, interval
 
 
 def _train(events: NDArray[np.float64], interval: float, jitter: float) -> tuple[NDArray[np.int64], float]:
     """Search at a bin's centre, and then twice more with the mean and deviation of what was found."""
-    tolerance = _TOLERANCE * jitter
+    tolerance = max(_TOLERANCE * jitter, _PROPOSAL_ERROR * interval)
     for _ in range(3):
         train = _core.find_sequence(events, interval, min(tolerance, interval / 4))
-        if len(train) < 3:
+        if len(train) < _FEWEST_IN_TRAIN:
             return train[:0], interval
         # A train that lacks every other event has twice the interval.
         interval *= max(1, round(float(np.quantile(np.diff(events[train]), 0.2)) / interval))
