@@ -27,7 +27,7 @@ py::array_t<double> to_table(const std::vector<Click>& clicks) {
   std::vector<double> table;
   table.reserve(8 * clicks.size());
   for (const Click& click : clicks) {
-    table.insert(table.end(), {click.time, click.log_odds, click.level, click.duration, click.peak_frequency,
+    table.insert(table.end(), {click.time, click.surprise, click.level, click.duration, click.peak_frequency,
                                click.centre_frequency, click.pulse_gap, static_cast<double>(click.channel)});
   }
   return to_array(std::move(table), {std::ssize(clicks), 8});
@@ -36,6 +36,7 @@ py::array_t<double> to_table(const std::vector<Click>& clicks) {
 }  // namespace
 
 void bind_clicks(py::module_& module) {
+  module.def("longest_clip", &longest_clip, "fs"_a);
   py::class_<DetectOptions>(module, "DetectOptions")
       .def(py::init([](std::optional<std::pair<double, double>> band, std::optional<double> dead_time,
                        double false_alarms, std::optional<double> threshold, bool whiten, double max_delay,
@@ -60,6 +61,50 @@ void bind_clicks(py::module_& module) {
         return std::pair{to_table(found.clicks), to_array(std::move(found.delays))};
       },
       "sound"_a, "options"_a, "threads"_a, "progress"_a);
+
+  module.def(
+      "whitened_clips",
+      [](const py::object& sound, const DetectOptions& options, int channel, const Input<std::int64_t>& starts,
+         py::ssize_t length, int threads) {
+        const Sound view = as_sound(sound);
+        const auto places = as_span(starts);
+        return to_array(without_gil(threads, {},
+                                    [&](const Control& control) {
+                                      return whitened_clips(view, options, channel, places, length, control);
+                                    }),
+                        {starts.size(), length});
+      },
+      "sound"_a, "options"_a, "channel"_a, "starts"_a, "length"_a, "threads"_a);
+
+  py::class_<Voice>(module, "Voice")
+      .def(py::init([](int channel, std::pair<double, double> band, std::vector<float> pulse, std::vector<float> colour,
+                       std::vector<float> profile, std::size_t centre, std::int64_t begin, std::int64_t end,
+                       double rate) {
+             return Voice{channel,
+                          {band.first, band.second},
+                          std::move(pulse),
+                          std::move(colour),
+                          std::move(profile),
+                          centre,
+                          begin,
+                          end,
+                          rate};
+           }),
+           py::kw_only(), "channel"_a, "band"_a, "pulse"_a, "colour"_a, "profile"_a, "centre"_a, "begin"_a, "end"_a,
+           "rate"_a);
+
+  module.def(
+      "listen",
+      [](const py::object& sound, const DetectOptions& options, const std::vector<Voice>& voices, int threads) {
+        const Sound view = as_sound(sound);
+        std::vector<py::array_t<double>> tables;
+        for (const auto& clicks :
+             without_gil(threads, {}, [&](const Control& control) { return listen(view, options, voices, control); })) {
+          tables.push_back(to_table(clicks));
+        }
+        return tables;
+      },
+      "sound"_a, "options"_a, "voices"_a, "threads"_a);
 }
 
 }  // namespace timesep::bindings

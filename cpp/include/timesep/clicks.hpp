@@ -43,7 +43,7 @@ struct DetectOptions {
 
 struct Click {
   double time = 0.0;      ///< Of the envelope's peak on `channel`, in seconds.
-  double log_odds = 0.0;  ///< Log likelihood ratio of a transient to a peak of the noise.
+  double surprise = 0.0;  ///< Gaussian noise gives a peak as strong exp(-surprise) times a second.
   double level = 0.0;     ///< Peak of the envelope, in dB relative to a sample of 1.
   double duration = 0.0;  ///< Of the main pulse, between the points 10 dB below its peak, in seconds.
   double peak_frequency = 0.0;
@@ -61,5 +61,34 @@ struct Clicks {
 /// Whitens, band-passes, and keeps the peaks of short-time energy that stand out of the running noise level.
 /// Throws std::invalid_argument for a bad rate, option or sample.
 [[nodiscard]] Clicks detect_clicks(const Sound& sound, const DetectOptions& options = {}, const Control& control = {});
+
+/// The most samples in a clip or a voice: a power of two, about 20 ms.
+[[nodiscard]] std::size_t longest_clip(double fs);
+
+/// The samples of one channel as the detector sees them, whitened to a variance of 1: a row of `length` from each of
+/// `starts`. A row may reach past the ends of the sound.
+[[nodiscard]] std::vector<float> whitened_clips(const Sound& sound, const DetectOptions& options, int channel,
+                                                std::span<const std::int64_t> starts, std::size_t length,
+                                                const Control& control = {});
+
+/// What one animal's clicks are like in whitened sound x. With * for the analytic correlation, they score
+///
+///     |pulse * x|^2 (n) + Σ_k profile[k] |colour * x|^2 (n + k),
+///
+/// whose terms stand for the part of the waveform that repeats, and the part that only keeps its band and envelope.
+struct Voice {
+  int channel = 0;
+  Band band = {};  ///< Outside it the filters count as zero.
+  /// All three have one length. `colour` is centred on its middle, the others on `centre`.
+  std::vector<float> pulse, colour, profile;
+  std::size_t centre = 0;
+  std::int64_t begin = 0;  ///< The samples to search.
+  std::int64_t end = 0;
+  double rate = 10.0;  ///< How many of the best peaks to keep, a second.
+};
+
+/// Looks again for each voice. A click's `surprise` is here its score, with the running noise level as the unit.
+[[nodiscard]] std::vector<std::vector<Click>> listen(const Sound& sound, const DetectOptions& options,
+                                                     std::span<const Voice> voices, const Control& control = {});
 
 }  // namespace timesep

@@ -16,7 +16,6 @@ namespace {
 
 constexpr double kSeam = 2e-4;     // Seconds within which two segments may differ on the time of one click.
 constexpr float kWeakest = -1.5F;  // The least surprise of a peak that may confirm a click on another channel.
-constexpr double kMostOdds = 30.0;
 
 /// Passes `low` to `high`, with edges that are soft enough not to ring.
 Filter band_filter(std::size_t block, double low, double high) {
@@ -81,7 +80,9 @@ class Detector {
       auto peaks = find_peaks(channels.size() > 1 ? std::min(least, kWeakest) : least, means[column]);
       peaks = join_channel(groups, peaks, front_.white(), column, options_.max_delay * fs_, front_.gauge());
       for (const Peak& peak : peaks) {
-        groups.push_back({front_.gauge().measure(front_.white(), peak), column, peak.surprise,
+        Arrival arrival = front_.gauge().measure(front_.white(), peak);
+        if (!options_.threshold && front_.ends_a_tone(arrival.click)) continue;
+        groups.push_back({std::move(arrival), column, peak.surprise,
                           std::vector(channels.size(), std::numeric_limits<double>::quiet_NaN())});
         groups.back().delays[column] = 0.0;
       }
@@ -91,7 +92,7 @@ class Detector {
       Click click = group.first.click;
       click.time += segments_.origin(segment) / fs_;
       click.channel = channels[group.column];
-      click.log_odds = std::min<double>(group.surprise, kMostOdds);
+      click.surprise = group.surprise;
       const bool early = segment > 0 && click.time < segments_.begin(segment) / fs_ - kSeam;
       const bool late = segment + 1 < segments_.count() && click.time >= segments_.end(segment) / fs_ + kSeam;
       if (group.surprise < least || early || late) continue;

@@ -1,6 +1,10 @@
 #include "clicks/front.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <complex>
+#include <numbers>
 #include <numeric>
 
 namespace timesep::clicks {
@@ -43,6 +47,27 @@ bool Front::admits(const Peak& peak) const {
   const float mean = std::accumulate(near.begin(), near.end(), 0.0F) / near.size();
   const float limit = mean > 0 ? trace_.highest : trace_.lowest;
   return std::abs(limit) <= kSilent || mean / limit < 0.4F || std::ranges::search_n(near, 2, limit).empty();
+}
+
+bool Front::ends_a_tone(const Click& click) const {
+  const std::ptrdiff_t size = segments_.frame() / 32, at = std::lround(click.time * sound_.fs);
+  const double level = std::pow(10.0, click.level / 20) / trace_.scale;
+  const auto turn = std::polar(1.0, 2 * std::numbers::pi * click.peak_frequency / sound_.fs);
+  // The amplitude at the click's frequency in the nth short window from it, over the click's own.
+  const auto share = [&](std::ptrdiff_t nth) {
+    double re = 0.0, im = 0.0;
+    const float* x = &trace_.samples[at + nth * size];
+    for (std::ptrdiff_t n = 0; n < size; ++n) {
+      const double bump = (n + 0.5) * (size - n - 0.5), turned = re * turn.real() - im * turn.imag();
+      im = re * turn.imag() + im * turn.real();
+      re = turned + x[n] * bump * bump;
+    }
+    return 60 * std::hypot(re, im) / std::pow(size, 5) / level;
+  };
+  return std::ranges::any_of(std::array{1, -1}, [&](int way) {
+    const auto sounds = [&](int nth) { return share(way * nth) > 0.4; };
+    return std::ranges::all_of(std::array{14, 11, 8, 5}, sounds) && share(-6 * way) < 0.3 * share(6 * way);
+  });
 }
 
 }  // namespace timesep::clicks

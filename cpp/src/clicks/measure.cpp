@@ -145,11 +145,11 @@ double Gauge::coherence(std::size_t lag, double power) const {
 double Gauge::pulse_gap(const Arrival& arrival, const White& white) {
   double gap = std::numeric_limits<double>::quiet_NaN(), best = 0.0;
   if (arrival.peak.energy < kLeastRepeat) return gap;
-  const std::size_t shortest = arrival.pulse.size();
+  const std::size_t shortest = std::min<std::size_t>(arrival.pulse.size(), 24 * unit_of(arrival.peak, fs_));
   const std::size_t longest =
       std::min({kLongestGap * fs_, 0.6 * trailing_time(arrival.peak.step, fs_), white.noise.size() * 1.5});
   if (longest < shortest + 3) return gap;
-  correlate(arrival.pulse, white, arrival.start + shortest, longest - shortest);
+  correlate(std::span(arrival.pulse).first(shortest), white, arrival.start + shortest, longest - shortest);
   float dip = power_[0];  // A pulse that merely rings on matches less and less, with no dip.
   for (std::size_t n = 1; n + 1 < longest - shortest; ++n) {
     dip = std::min(dip, power_[n]);

@@ -109,7 +109,7 @@ void merge_reverberation(std::vector<Peak>& peaks, double fs) {
     Peak chosen = *std::find_if(first, end, [=](const Peak& peak) { return peak.energy >= 0.6F * strongest; });
     chosen.surprise = std::ranges::max_element(first, end, {}, &Peak::surprise)->surprise;
     chosen.energy = strongest;
-    peaks[count++] = chosen;
+    if (chosen.surprise != Peak::kCrest) peaks[count++] = chosen;
     first = end;
   }
   peaks.resize(count);
@@ -150,7 +150,7 @@ NoiseLevel::Local NoiseLevel::around(std::size_t begin, std::size_t end, std::si
     return median(parts[0], parts[1], parts[2], parts[3], parts[4]) / (each * kBlock);
   };
   const std::size_t last = begin / kBlock, next = (end + kBlock - 1) / kBlock;
-  if (last < span || next + 3 * span > sums_.size()) return {lasting, lasting};
+  if (last <= span || next + 3 * span > sums_.size()) return {lasting, lasting, lasting};
   // A click may ring on, so what follows it counts for less, unless it goes on and on.
   const float before = side(last - span), after = side(next);
   const float onward = after > 2 * lasting ? std::min({after, side(next + span), side(next + 2 * span)}) : 0.0F;
@@ -158,7 +158,8 @@ NoiseLevel::Local NoiseLevel::around(std::size_t begin, std::size_t end, std::si
   // An excess that chance explains does not count.
   const float error = 1.25F / std::sqrt(independence * span * kBlock);
   const float trust = std::clamp((near / lasting - 1) / error - 1.0F, 0.0F, 1.5F) / 1.5F;
-  return {std::max(lasting + trust * (near * (1 + error) - lasting), 0.4F * after), before};
+  return {std::max(lasting + trust * (near * (1 + error) - lasting), 0.4F * after), before,
+          total(&sums_[last - each - 1], each) / (each * kBlock)};
 }
 
 void EnergyPeaks::find(std::span<const float> power, const Setting& setting, std::vector<Peak>& peaks) {
@@ -185,17 +186,19 @@ void EnergyPeaks::find(std::span<const float> power, const Setting& setting, std
            (n = vectorised<next_above>(sums, n, end, height)) < end; ++n) {
         if (sums[n - 1] > sums[n + 1] || sums[n + 2] >= sums[n]) continue;
         const float mean = (sums[n] + sums[n + 1]) / width;
-        const auto [level, before] =
+        const auto [level, before, leading] =
             noise_.around(n * half, n * half + width, std::max<std::size_t>(width, 16), setting.independence);
-        if (mean < least_ratio * level || (before > 2 * running && mean < kSudden * before)) continue;
+        if (mean < least_ratio * level) continue;
+        const bool crest = (before > 2 * running && mean < kSudden * before) ||
+                           (leading > 2.5F * running && mean < 0.5F * kSudden * leading);
         const auto window = power.subspan(n * half, width);
         peaks.push_back({.at = static_cast<std::ptrdiff_t>(
                              (n * half + (std::ranges::max_element(window) - window.begin())) * setting.step),
                          .width = static_cast<std::ptrdiff_t>(width * setting.step),
                          .step = static_cast<std::ptrdiff_t>(setting.step),
-                         .surprise = rarity(mean / level, freedom) - tests,
+                         .surprise = crest ? Peak::kCrest : rarity(mean / level, freedom) - tests,
                          .energy = freedom * (mean / running - 1),
-                         .diffuse = level > 1.5F * running && mean < kSharp * level});
+                         .diffuse = crest || (level > 1.5F * running && mean < kSharp * level)});
       }
     }
   }
@@ -219,6 +222,7 @@ void merge_overlapping(std::vector<Peak>& peaks) {
 }
 
 void keep_apart(std::vector<Peak>& peaks, double dead_time) {
+  std::erase_if(peaks, [](const Peak& peak) { return peak.surprise == Peak::kCrest; });
   thin(peaks, &Peak::energy, dead_time,
        [=](const Peak& strong, const Peak& weak, std::size_t) { return std::abs(weak.at - strong.at) < dead_time; });
 }
@@ -234,6 +238,7 @@ void absorb_pulses(std::vector<Peak>& peaks, double fs, std::size_t samples) {
   thin(peaks, &Peak::energy, 0.025 * fs, [=](const Peak& strong, const Peak& weak, std::size_t stronger) {
     const double reach = std::min(trailing_time(strong.step, fs), kMostHidden * samples / (stronger + 1));
     const double lag = (weak.at - strong.at) / reach, share = weak.energy / strong.energy;
+    if (std::abs(lag) < 0.16) return true;
     if (lag < 0) return lag > -0.5 && share < 0.2;
     return lag < 1 && share < (lag < 0.5 ? 0.6 : 0.25);
   });

@@ -8,6 +8,9 @@ namespace timesep::clicks {
 
 /// Places and lengths count samples of the trace.
 struct Peak {
+  /// The `surprise` of a mere crest in a longer sound. It is no click, unless a sudden peak began that sound.
+  static constexpr float kCrest = -1e30F;
+
   std::ptrdiff_t at = 0;     ///< Where the envelope is highest.
   std::ptrdiff_t width = 0;  ///< Of the window in which it stands out most.
   std::ptrdiff_t step = 1;   ///< Of the envelope that it was found in, which tells its band.
@@ -26,8 +29,9 @@ class NoiseLevel {
   [[nodiscard]] float running(std::size_t at) const { return levels_[at / cell_]; }
 
   struct Local {
-    float level;   ///< `running`, or more if sound is louder close by, as in a swell or a reverberation.
-    float before;  ///< The level just before.
+    float level;    ///< `running`, or more if sound is louder close by, as in a swell or a reverberation.
+    float before;   ///< The level before,
+    float leading;  ///< and in the nearest fifth of that.
   };
   /// The background of the values from `begin` to `end`, from five times `stretch` values on either side.
   [[nodiscard]] Local around(std::size_t begin, std::size_t end, std::size_t stretch, float independence) const;

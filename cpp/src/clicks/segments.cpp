@@ -20,10 +20,11 @@ Sound sound_of(std::span<const float> samples, double fs, int channels) {
           }};
 }
 
+std::size_t longest_clip(double fs) { return std::size_t{1} << std::clamp(std::lround(std::log2(0.02 * fs)), 8L, 14L); }
+
 namespace clicks {
 namespace {
 
-constexpr double kFrameSeconds = 0.02;
 constexpr std::int64_t kCoreFrames = 128;
 constexpr double kLongestReach = 2.0;  // Seconds of dead time or delay.
 constexpr double kWorkingBytes = 200e6;
@@ -101,7 +102,7 @@ Segments::Segments(const Sound& sound, const DetectOptions& options) : sound_(so
     channels_.resize(sound.channels);
     std::iota(channels_.begin(), channels_.end(), 0);
   }
-  frame_ = std::ptrdiff_t{1} << std::clamp(std::lround(std::log2(kFrameSeconds * sound.fs)), 8L, 14L);
+  frame_ = longest_clip(sound.fs);
   core_ = kCoreFrames * frame_;
   const double reach = 2 * options.dead_time.value_or(0.0) + (channels_.size() > 1 ? 1.5 * options.max_delay : 0.0);
   margin_ = frame_ * (4 + static_cast<std::int64_t>(std::min<double>(reach * sound.fs, 8 * core_) / frame_));

@@ -15,8 +15,9 @@ namespace {
 constexpr float kMeanOverGeometric = 1.781F;  // Of an exponential variable, as is the power of a bin.
 constexpr float kClip = 3.0F;                 // Power beyond this multiple of the first estimate is not background.
 constexpr float kMeanOverClipped = 1.052F;
-constexpr float kDeepest = 1e-5F;  // Quieter parts of the spectrum, relative to its mean, are lifted no further.
-constexpr float kTone = 4.0F;      // Least ratio of a tone to its neighbourhood.
+constexpr float kDeepest = 1e-5F;    // Quieter parts of the spectrum, relative to its mean, are lifted no further.
+constexpr float kRounding = 1e-12F;  // Nor are those this far below its peak, where the transform errs.
+constexpr float kTone = 4.0F;        // Least ratio of a tone to its neighbourhood.
 constexpr std::size_t kLeastBackground = 6;  // Frames in a row, which is more than a click fills.
 constexpr std::size_t kGroup = 16;
 constexpr std::ptrdiff_t kSweep = 12;  // Bins that a whistle may move in a frame.
@@ -178,12 +179,13 @@ void Whitener::measure_background(White& out) {
   float mean = std::accumulate(power.begin() + low_bin_, power.end(), 0.0F) / (bins - low_bin_);
   if (silent) std::ranges::fill(power, mean *= kDeepest);
   const float unit = kMeanOverClipped * share, hop = fft_.size() / 2.0F;
+  const float floor = std::max(kDeepest * mean, kRounding * std::ranges::max(power));
   gain_.resize(bins);
   out.noise.resize(bins);
   out.colour.resize(bins);
   for (std::size_t k = 0; k < bins; ++k) {
     const float smooth = (power[k - (k > 0)] + power[k] + power[k + (k + 1 < bins)]) / 3;
-    const float divisor = unit * (flatten_ ? std::max(smooth, kDeepest * mean) : mean) + kTiny;
+    const float divisor = unit * (flatten_ ? std::max(smooth, floor) : mean) + kTiny;
     gain_[k] = 1 / std::sqrt(divisor);
     out.noise[k] = unit * smooth / divisor;
     out.colour[k] = std::sqrt(divisor / hop);

@@ -7,37 +7,18 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from timesep import _core
+from timesep._audio import Sound
 from timesep._control import Progress, core_threads
-from timesep.clicks._recording import Audio, Recording, as_recording
+from timesep.clicks._candidates import Candidates
 from timesep.io import Events
+from timesep.io._recording import Audio, Recording, as_recording
 
 THESIS: Mapping[str, Any] = MappingProxyType({"band": (2e3, 15e3), "dead_time": 0.024, "threshold": 5, "whiten": False})
 """Algorithm 5.1 of Young, *Timing based source separation*, as settings: ``detect(audio, fs, **THESIS)``."""
 FALSE_ALARMS = 0.01
 MAX_DELAY = 0.05
-_UNITS = {"level_db": 1.0, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Candidates:
-    """Peaks that may be clicks, in time order."""
-
-    times: NDArray[np.float64]
-    log_odds: NDArray[np.float64]
-    channels: NDArray[np.int64]
-    """The channel on which each was measured, from 0."""
-    features: dict[str, NDArray[np.float64]]
-
-    @classmethod
-    def from_core(cls, table: NDArray[np.float64], delays: NDArray[np.float64], used: list[int]) -> "Candidates":
-        channels = table[:, -1].astype(np.int64)
-        features = {name: table[:, 2 + n] * unit for n, (name, unit) in enumerate(_UNITS.items())}
-        for channel, delay in zip(used[1:], delays.T[1:], strict=True):
-            features[f"delay_{channel + 1}_ms"] = np.where(channels == channel, np.nan, 1e3 * delay)
-        return cls(table[:, 0].copy(), table[:, 1].copy(), channels, features)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,14 +57,10 @@ class Detector:
         )
         return cls(recording, channels, options, core_threads(threads))
 
-    def candidates(self, progress: Progress | None) -> Candidates:
-        tables, delays = [], []
-        for sound, start, share in self.recording.stages(progress):
-            table, delay = _core.detect_clicks(sound, self.options, self.threads, share)
-            table[:, 0] += start
-            tables.append(table)
-            delays.append(delay.reshape(-1, len(self.channels)))
-        return Candidates.from_core(np.concatenate(tables), np.concatenate(delays), self.channels)
+    def search(self, sound: Sound, progress: Progress | None) -> Candidates:
+        """The candidates in one of the recording's sounds, timed from its start."""
+        table, delays = _core.detect_clicks(sound, self.options, self.threads, progress)
+        return Candidates.from_core(table, delays.reshape(-1, len(self.channels)), self.channels)
 
 
 def detect(
@@ -150,11 +127,14 @@ def detect(
         threshold=threshold,
         whiten=whiten,
     )
-    found = detector.candidates(progress)
+    stages = detector.recording.stages(progress)
+    found = Candidates.joined([detector.search(sound, share).later(start) for sound, start, share in stages])
+    if progress is not None:
+        progress(1.0)
     if len(detector.channels) > 1:
         found.features["channel"] = found.channels + 1.0
     if false_alarms is not None:
-        found.features["log_odds"] = found.log_odds
+        found.features["log_odds"] = np.log(false_alarms / found.noise_rates())
     return detector.recording.events(found.times, found.features)
 
 

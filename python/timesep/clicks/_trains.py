@@ -1,0 +1,166 @@
+"""Trains among candidates: the one search, with the clutter's rate stated for each candidate."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from timesep import _core
+from timesep.clicks._candidates import REAL, Candidates, Floats, Indices, Mask
+from timesep.clicks._traits import Trait, dependence
+
+Span = tuple[float, float]
+
+_PERIODS = (1.0, 0.25, 0.06, 0.015)  # Seconds. Between them they cover 4 ms to 4 s.
+_MOST_A_PERIOD = 16  # Candidates that a search is given; the strongest are taken.
+_FEWEST = 4
+_ENDING = 3.0  # Nats that it costs a train to end.
+STRAYS = 0.02
+"""Clicks, for each interval, that an animal makes out of its rhythm."""
+_QUICK = _core.Pruning(margin=8.0, cap=24)
+_NO_FEATURES = np.empty((0, 0))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Seed:
+    """A train that may be an animal's."""
+
+    clicks: Indices
+    evidence: float
+    """Log odds against its being a chance run of the sounds around it."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Train:
+    clicks: Indices
+    confidence: Floats
+
+
+def period_of(times: Floats) -> float:
+    """The usual interval of clicks, some of which may be missing."""
+    return max(float(np.quantile(np.diff(times), 0.4)), 1e-4)
+
+
+def regularity(times: Floats) -> float:
+    """The share of intervals that are much like the one before."""
+    return float(np.mean(np.abs(np.diff(np.log(np.diff(times) + 1e-9))) < 0.2)) if len(times) > 2 else 0.0
+
+
+def propose(
+    candidates: Candidates, traits: list[Trait], free: Mask, span: Span, check: Callable[[], object]
+) -> list[Seed]:
+    """Runs of the `free` candidates that keep a rhythm and resemble each other, the most convincing first.
+
+    Each rate of clicking is tried on all candidates, and on those that have each of the sharp traits.
+    """
+    views = [free] + [free & ~np.isnan(trait.values) for trait in traits[:5] if trait.kind.sharp]
+    seeds: list[Seed] = []
+    for view, period in itertools.product(views, _PERIODS):
+        chosen = _crowded(candidates, np.flatnonzero(view), period)
+        if len(chosen) >= _FEWEST:
+            check()
+            seeds += _seeds(candidates, traits, chosen, period, span)
+    return sorted(seeds, key=lambda seed: -seed.evidence)
+
+
+def _seeds(candidates: Candidates, traits: list[Trait], chosen: Indices, period: float, span: Span) -> Iterator[Seed]:
+    times, noise, real = candidates.times[chosen], candidates.noise_rates()[chosen], candidates.surprise[chosen] > REAL
+    values = np.where(real[:, None], np.column_stack([trait.values[chosen] for trait in traits]), np.nan)
+    features = [trait.feature(chosen[real], period) for trait in traits]
+    together = np.where(real, np.exp(dependence(traits, chosen[real])[chosen]), 1.0)
+    model, seconds = _core.Drifting(period=period, birth=0.01 / period, again=0.2), span[1] - span[0]
+    around = together * _local_rates(times, times[real], period, seconds)
+    for train in _trains(_fit(times, 0.5 * around + noise, model, values, features)):
+        own = train.clicks
+        if len(own) < _FEWEST:
+            continue
+        others = real.copy()
+        others[own] = False
+        rates = together[own] * _local_rates(times[own], times[others], period, seconds) + noise[own]
+        # Among few sounds, the train's own would make its traits seem common.
+        rest = features if others.sum() > 8 * len(own) else [trait.feature(chosen[others], period) for trait in traits]
+        # It might have begun anywhere, and it need not explain why it ends if the sound does.
+        early, late = times[own[0]] - span[0] < 1.5 * period, span[1] - times[own[-1]] < 1.5 * period
+        place = _ENDING * late - (0 if early else np.log1p(seconds / period))
+        yield Seed(chosen[own], _gain(times[own], rates, model, values[own], rest) + place)
+
+
+def follow(times: Floats, rates: Floats, model: _core.Drifting, *, refit: bool) -> tuple[list[Train], _core.Drifting]:
+    """The trains among candidates whose lookalikes come at these `rates`, and the model, refitted if asked."""
+    chosen = np.flatnonzero(rates * model.period < 30)
+    if len(chosen) < 2:
+        return [], model
+    rates = rates[chosen] + STRAYS / model.period
+    fit = _fit(times[chosen], rates, model, iterations=2 * refit)
+    fitted = fit.parameters.model
+    assert isinstance(fitted, _core.Drifting)
+    return [Train(chosen[train.clicks], train.confidence) for train in _trains(fit)], fitted
+
+
+def rhythm_evidence(times: Floats, own: Indices, rates: Floats, period: float) -> float:
+    """Log odds that the clicks `own` keep a rhythm, against their coming by chance, in bursts, with their like."""
+    alike = times[(rates <= 3 * np.median(rates[own])) | np.isin(np.arange(len(times)), own)]
+    counts = np.searchsorted(alike, times[own] + 4 * period) - np.searchsorted(alike, times[own] - 4 * period)
+    model = _core.Drifting(period=period, spread=0.3, birth=0.05 / period)
+    local = np.maximum(counts - 1, 1) / (8 * period)
+    expected = np.minimum(np.diff(times[own]), 4 * period) @ np.minimum(local[1:], 1 / period)
+    return _gain(times[own], local, model) + float(expected)
+
+
+def _crowded(candidates: Candidates, view: Indices, period: float) -> Indices:
+    """Those of `view` that could be in a train of about this `period`, but no more than a search can take."""
+    blocks = (candidates.times[view] / (8 * period)).astype(np.int64)
+    order = np.lexsort((-candidates.surprise[view], blocks))
+    ranks = np.empty(len(view), np.int64)
+    ranks[order] = np.arange(len(view)) - np.searchsorted(blocks, blocks[order])
+    view = view[ranks < 8 * _MOST_A_PERIOD]
+    real = candidates.times[view][candidates.surprise[view] > REAL - 3]
+    times, reach = candidates.times[view], 5 * period
+    return view[
+        np.searchsorted(real, times + reach) - np.searchsorted(real, times - reach) >= (3 if period >= 1 else 6)
+    ]
+
+
+def _local_rates(times: Floats, events: Floats, period: float, seconds: float) -> Floats:
+    """How many `events` come a second about each of `times`, a little pulled towards their mean rate."""
+    reach = min(6 * period, seconds / 2)
+    counts = np.searchsorted(events, times + reach) - np.searchsorted(events, times - reach)
+    return np.asarray((counts + (len(events) + 1) * reach / seconds) / (3 * reach) * 1.2)
+
+
+def _fit(
+    times: Floats,
+    rates: Floats,
+    model: _core.Drifting,
+    values: Floats = _NO_FEATURES,
+    features: Sequence[_core.Feature] = (),
+    iterations: int = 0,
+) -> _core.Fit:
+    clutter = _core.Clutter(noise=1.0, gap=model.period)
+    start = _core.Parameters(model=model, clutter=clutter, features=list(features))
+    fits = _core.fit(
+        times, values, -np.log(rates), [start], _QUICK, iterations=iterations, tolerance=1.0, hard=False, threads=1
+    )
+    return fits[0]
+
+
+def _gain(
+    times: Floats,
+    rates: Floats,
+    model: _core.Drifting,
+    values: Floats = _NO_FEATURES,
+    features: Sequence[_core.Feature] = (),
+) -> float:
+    """Log likelihood ratio of trains and clutter to clutter alone."""
+    span = times[-1] - times[0]
+    return float(_fit(times, rates, model, values, features).history[0] - np.log(rates).sum() + span)
+
+
+def _trains(fit: _core.Fit) -> Iterator[Train]:
+    labels, confidence = fit.labelling.trains, fit.labelling.confidence
+    order = np.argsort(labels, kind="stable")
+    order = order[labels[order] >= 0]
+    for own in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        if len(own):
+            yield Train(own, confidence[own].astype(np.float64))
