@@ -45,7 +45,7 @@ struct Click {
   double time = 0.0;      ///< Of the envelope's peak on `channel`, in seconds.
   double surprise = 0.0;  ///< Gaussian noise gives a peak as strong exp(-surprise) times a second.
   double level = 0.0;     ///< Peak of the envelope, in dB relative to a sample of 1.
-  double duration = 0.0;  ///< Of the main pulse, between the points 10 dB below its peak, in seconds.
+  double duration = 0.0;  ///< Of the main pulse, from 10% to 90% of its energy, in seconds.
   double peak_frequency = 0.0;
   double centre_frequency = 0.0;
   double pulse_gap = 0.0;    ///< From the main pulse to its repeat, in seconds; NaN if there is none.

@@ -32,6 +32,19 @@ double edge(std::span<const float> x, std::ptrdiff_t at, std::ptrdiff_t way, flo
   return at + way * (x[at] - height) / (x[at] - x[at + way]);
 }
 
+/// The span that holds the middle 80% of what `power` has above `floor`.
+double energy_span(std::span<const float> power, float floor) {
+  const auto excess = [&](std::size_t n) { return std::max(power[n] - floor, 0.0F); };
+  const double total = sum_of(power.size(), excess);
+  const auto reaches = [&](double share) {
+    double left = share * total;
+    std::size_t n = 0;
+    for (; n + 1 < power.size() && excess(n) < left; ++n) left -= excess(n);
+    return n + std::min(left / (excess(n) + 1e-37), 1.0);
+  };
+  return reaches(0.9) - reaches(0.1);
+}
+
 }  // namespace
 
 const Gauge::Transforms& Gauge::transforms(std::size_t size) {
@@ -72,7 +85,7 @@ Arrival Gauge::measure(const White& white, const Peak& peak) {
   const double to = edge(power, top, 1, 0.1F * power[top], 6 * unit);
   click.time = (first + top + vertex(power[top - 1], power[top], power[top + 1])) / fs_;
   click.level = 10 * std::log10(power[top] + 1e-37) + 20 * std::log10(white.scale);
-  click.duration = (to - from) / fs_;
+  click.duration = energy_span(power, 0.01F * power[top]) / fs_;
 
   fft.complex.inverse(re_.data(), im_.data(), re_.data(), im_.data());
   const auto begin = std::max<std::ptrdiff_t>(from - 2 * unit, 0), end = std::min<std::ptrdiff_t>(to + 3 * unit, size);

@@ -109,6 +109,7 @@ void merge_reverberation(std::vector<Peak>& peaks, double fs) {
     Peak chosen = *std::find_if(first, end, [=](const Peak& peak) { return peak.energy >= 0.6F * strongest; });
     chosen.surprise = std::ranges::max_element(first, end, {}, &Peak::surprise)->surprise;
     chosen.energy = strongest;
+    chosen.width = std::ranges::max_element(first, end, {}, &Peak::width)->width;
     if (chosen.surprise != Peak::kCrest) peaks[count++] = chosen;
     first = end;
   }

@@ -16,7 +16,7 @@ from timesep.clicks._trains import STRAYS, Span, Train, follow, period_of, propo
 from timesep.clicks._traits import lookalike_rates, resembles, traits_of
 
 _ROUNDS = 3
-_LEAST_SEED = 6.0  # Log odds that a seed is no chance run of the sounds around it,
+_LEAST_SEED = 5.0  # Log odds that a seed is no chance run of the sounds around it,
 _LEAST_RHYTHM = 3.0  # and that the animal's clicks are no chance run of their like.
 _LEAST_REGULARITY = 0.35
 _LEAST_CYCLES = 45  # Of their own pitch, between clicks. Pulses that come faster are the voice of a call.

@@ -15,6 +15,7 @@ Span = tuple[float, float]
 _PERIODS = (1.0, 0.25, 0.06, 0.015)  # Seconds. Between them they cover 4 ms to 4 s.
 _MOST_A_PERIOD = 16  # Candidates that a search is given; the strongest are taken.
 _FEWEST = 4
+_FAINT = 40.0  # The surprise up to which an animal's other clicks may be lost in the noise.
 _ENDING = 3.0  # Nats that it costs a train to end.
 STRAYS = 0.02
 """Clicks, for each interval, that an animal makes out of its rhythm."""
@@ -52,9 +53,11 @@ def propose(
 ) -> list[Seed]:
     """Runs of the `free` candidates that keep a rhythm and resemble each other, the most convincing first.
 
-    Each rate of clicking is tried on all candidates, and on those that have each of the sharp traits.
+    Each rate of clicking is tried on the plain candidates, on the faint ones, and on those with each sharp trait.
     """
-    views = [free] + [free & ~np.isnan(trait.values) for trait in traits[:5] if trait.kind.sharp]
+    real = free & (candidates.surprise > REAL)
+    views = [real, free & (candidates.surprise < _FAINT)]
+    views += [real & ~np.isnan(trait.values) for trait in traits[:5] if trait.kind.sharp]
     seeds: list[Seed] = []
     for view, period in itertools.product(views, _PERIODS):
         chosen = _crowded(candidates, np.flatnonzero(view), period)

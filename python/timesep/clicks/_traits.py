@@ -29,9 +29,9 @@ class Kind:
     """Whether it is precise enough to be a signature, and absent from most other sounds."""
 
 
-_LEVEL = Kind(2.5, 0.4, 6.0, 50.0, sharp=False)
-_LOG_CENTRE = Kind(0.09, 0.004, 0.1, 2.5, sharp=False)
-_LOG_DURATION = Kind(0.35, 0.01, 0.2, 4.0, sharp=False)
+_LEVEL = Kind(3.2, 0.4, 6.0, 50.0, sharp=False)
+_LOG_CENTRE = Kind(0.11, 0.004, 0.1, 2.5, sharp=False)
+_LOG_DURATION = Kind(0.4, 0.01, 0.2, 4.0, sharp=False)
 _GAP = Kind(0.02, 5e-4, 0.1, 7.0, sharp=True)
 
 
@@ -59,7 +59,7 @@ class Trait:
         return _core.Feature(
             noise=self.kind.noise,
             wander=self.kind.drift**2 * (3 * period if self.kind.sharp else 3 / min(period, 1.0)),
-            outliers=0.1,
+            outliers=0.3 if self.kind.sharp else 0.15,
             knots=knots.tolist(),
             log_density=np.log(density).tolist(),
         )
@@ -135,7 +135,7 @@ def lookalike_rates(
             odds += np.nan_to_num(np.log(wild + (1 - wild) * ratios))
             odds += _category_odds(np.isnan(trait.values).astype(np.int64), own, others)
         else:
-            odds += np.nan_to_num(np.log(0.003 + ratios))
+            odds += np.nan_to_num(np.log(0.02 + ratios))
     return (count + 1) / seconds * np.exp(dependence(traits, others) - odds)
 
 
