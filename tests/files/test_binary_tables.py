@@ -1,5 +1,6 @@
 import sys
 from datetime import datetime, time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 from timesep import read_events
-from timesep.io import event_table
+from timesep.io import event_table, write_table
 
 
 def workbook(**sheets):
@@ -18,6 +19,7 @@ def workbook(**sheets):
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
     book.save("events.xlsx")
     return "events.xlsx"
 
@@ -28,6 +30,13 @@ def test_a_workbook_is_read_past_notes_titles_and_empty_rows():
     assert events.times.tolist() == [0.5, 1.7505]
     assert events.features["Bearing_deg"].tolist() == [10, -20]
     assert list(event_table(events)) == ["Time (ms)", "Bearing"]
+
+
+def test_a_workbooks_cells_go_back_out_as_they_looked():
+    write_table(
+        event_table(read_events(workbook(a=[["time", "id", "code"], [0.5, 7, "007"], [1, None, "x"]]))), "a.csv"
+    )
+    assert Path("a.csv").read_text() == "time,id,code\n0.5,7,007\n1.0,,x\n"
 
 
 def test_a_workbook_with_two_tables_asks_which():

@@ -74,6 +74,11 @@ def test_damaged_text(write, name, edits):
     check_events(write(edited(TEXTS[name], edits), name))
 
 
+@pytest.mark.parametrize("content", [b"\t\t\t\t30\n", b"\t.5,30\n", b"2021-06-13 17:04:05;02:0\x17\xca\xdf"])
+def test_rows_that_once_broke_the_reader(write, content):
+    check_events(write(content))
+
+
 @given(edits=EDITS, version=st.sampled_from([(2, 2), (6, 4)]))
 @settings(max_examples=80)
 def test_damaged_click_file(write, pgdf, edits, version):

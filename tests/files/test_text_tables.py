@@ -176,6 +176,20 @@ def test_days_as_excel_and_matlab_count_them(write, days, epoch):
     assert events.dates()[0] == np.datetime64(int((float(days) - epoch) * 86400), "s")
 
 
+def test_days_and_seconds_of_the_day_are_not_told_apart_by_a_guess(write):
+    with pytest.warns(UserWarning, match="--unit"):
+        assert read_events(write("time\n44360.50001\n44360.50002\n")).unit == "units"
+    assert read_events(write("time\n44360.5\n")).times.tolist() == [44360.5]
+    assert read_events(write("time\n44360.5\n"), unit="days").origin == np.datetime64("2021-06-13T12")
+
+
+def test_a_column_of_milliseconds_completes_whole_seconds(write):
+    assert read_events(write("date,time,ms\n2021-06-13,12:00:01,250\n2021-06-13,12:00:02,0\n")).times.tolist() == [
+        0.25,
+        1,
+    ]
+
+
 def test_times_of_day_pass_midnight(write):
     with pytest.warns(UserWarning, match="midnight"):
         assert np.diff(read_events(write("time\n23:59:58\n23:59:59.5\n00:00:01\n")).times).tolist() == [1.5, 1.5]

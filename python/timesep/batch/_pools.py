@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -107,7 +108,9 @@ class Cluster:
             self._client = self._dask.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise OSError(f"no Dask scheduler answers at {address}: {error}") from None
-        self.workers = max(sum(self._client.nthreads().values()), 16)
+        if not (threads := sum(self._client.nthreads().values())):
+            warnings.warn(f"the scheduler at {address} has no workers yet; waiting for some", stacklevel=3)
+        self.workers = max(threads, 16)  # More may join.
 
     def submit(self, task: Task) -> Any:
         return self._client.submit(run_task, task, pure=False)

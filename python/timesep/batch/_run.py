@@ -116,7 +116,7 @@ def _inputs(folder: Path, pattern: str | None) -> Iterator[str]:
         if pattern is None:
             wanted = not path.stem.lower().startswith(("readme", "licen"))
         else:
-            wanted = Path(str(path).lower()).match(pattern.lower())
+            wanted = Path(str(path).lower()).match(pattern.lower()) or path.is_dir()
         if wanted and (path.suffix.lower() != ".pgdf" or holds_clicks(path)):
             yield path.relative_to(folder).as_posix()
 

@@ -66,9 +66,9 @@ def read_dates(column: "pd.Series[Any]", day_first: bool | None, zone: str | Non
         if column.dt.tz is not None:
             return _nanoseconds(column.dt.tz_convert(None))
         return to_utc(_nanoseconds(column), zone)
+    with suppress(ValueError):
+        return _read_iso(np.asarray(column.to_numpy(), ISO_BYTES), zone)
     if column.dtype.kind == "S":
-        with suppress(ValueError):
-            return _read_iso(column.to_numpy(), zone)
         column = column.astype(object).str.decode("utf-8", "replace")
     found = [_DATE.fullmatch(_plain(str(cell))) for cell in column.tolist()]
     days = _read_days({parts["day"] for parts in found if parts}, day_first, str(column.name))

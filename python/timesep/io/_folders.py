@@ -20,6 +20,9 @@ def _walk(folder: Path, suffixes: Collection[str], marker: str | None, above: tu
     real = folder.resolve()
     if real in above or (above and marker and (folder / marker).exists()):
         return
+    if above and not os.access(folder, os.R_OK | os.X_OK):
+        yield folder  # Whoever opens it will say what is wrong.
+        return
     for name in sorted(os.listdir(folder), key=_natural):
         path = folder / name
         if name.startswith((".", "~$", "$RECYCLE", "System Volume Information", "lost+found", "__MACOSX")):

@@ -51,7 +51,7 @@ def read_numbers(column: "pd.Series[Any]", decimal: str | None) -> tuple[NDArray
     and not known.
     """
     if column.dtype.kind in "iuf":
-        return column.to_numpy(None if isinstance(column.dtype, np.dtype) else float), None
+        return column.to_numpy(), None
     codes, cells = pd.factorize(column.astype(object))
     proved = decimal_mark(cell for cell in cells if isinstance(cell, str))
     mark = proved or decimal or _unproved_mark(cells, str(column.name))

@@ -71,16 +71,12 @@ def click_features(table: Table) -> list[str]:
 
 
 def precise_times(table: Table, times: Times, rows: NDArray[np.bool_], reading: Reading) -> Times:
-    """`UTC` with the milliseconds that some databases keep apart, made finer by the sample count if there is one."""
+    """`UTC`, made finer by the sample count if there is one."""
     values = times.values
-    if not (values % 1).any() and (name := table.find("UTCMilliseconds")):
-        values = values + np.nan_to_num(_numbers(table, name)[rows]) / 1000
     if name := table.find("startSeconds"):
         values = by_sample_count(values, _numbers(table, name)[rows], 1.0)
     elif name := table.find("startSample"):
         values = by_sample_count(values, _numbers(table, name)[rows], reading.rate)
-    if len(values) > 5 and not (values % 1).any():
-        warnings.warn("every time is a whole second, too coarse for clicks; export UTC with its fraction", stacklevel=2)
     return times._replace(values=values)
 
 

@@ -1,6 +1,7 @@
 """From any file of events to `Events`."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -147,6 +148,10 @@ def _from_table(table: Table, reading: Reading) -> Events:
         times = _pamguard.precise_times(table, times, used, reading)
     elif times.column == own:
         times = _labels.clock_times(table, times, used, reading.zone)
+    if times.origin is not None and len(times.values) > 5 and not (times.values[:1000] % 1).any():
+        warnings.warn(
+            "every time is a whole second, too coarse for clicks; export them with their fractions", stacklevel=3
+        )
     if reading.features is None:
         names = (_pamguard.click_features(table) if pamguard else recognised(table))[:_MOST_FEATURES]
     else:

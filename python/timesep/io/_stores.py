@@ -136,7 +136,9 @@ def read_database(path: Path, sheet: str | None) -> Table:
                 stacklevel=2,
             )
         cursor = select(chosen[0])
-        return from_frame(pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description]))
+        return from_frame(
+            _with_integers(pd.DataFrame(cursor.fetchall(), columns=[name for name, *_ in cursor.description]))
+        )
 
 
 class _Refusal(ValueError):
@@ -152,6 +154,12 @@ def _damage(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise ValueError(f"it cannot be read as {kind}: {error}") from error
+
+
+def _with_integers(frame: pd.DataFrame) -> pd.DataFrame:
+    """So that an identifier goes back out as 7, not 7.0."""
+    with np.errstate(invalid="ignore"):
+        return frame.convert_dtypes(convert_string=False, convert_boolean=False, convert_floating=False)
 
 
 def _pick(name: str, names: list[str], kind: str) -> str:
@@ -209,4 +217,4 @@ def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:
     body = grid[layout.first :]
     cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
     mark = decimal_mark(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    return make_table(cells.mask(cells == "").infer_objects(), layout, Dialect(decimal=mark))
+    return make_table(_with_integers(cells.mask(cells == "").infer_objects()), layout, Dialect(decimal=mark))

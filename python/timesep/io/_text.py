@@ -141,7 +141,9 @@ def _read_body(body: _Body, sample: Rows, tabs_and_quotes: bool) -> Table:
     layout, dialect = body.layout, body.dialect
     anchor = layout.time or 0
     first = dict(enumerate(sample[0])) if sample else {}
-    types: dict[int, Any] = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
+    types: dict[int, Any] = {}
+    if not pd.__version__.startswith("2."):  # That would make an object of each cell's bytes.
+        types = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
     if dialect.decimal is None and dialect.separator in (";", _NONE):
         types |= {place: object for row in sample for place, cell in enumerate(row) if GROUPED.fullmatch(cell)}
     options = {

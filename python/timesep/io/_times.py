@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from timesep._clock import since
 from timesep.io._dates import is_clock, is_date, read_clock_times, read_dates, to_utc, unwrap
-from timesep.io._names import SECONDS, as_time, squash, stated_unit
+from timesep.io._names import SECONDS, as_time, squash, stated_unit, unit_of
 from timesep.io._numbers import read_numbers
 from timesep.io._options import Reading
 from timesep.io._table import COMMENT, Table, is_value, starts_with
@@ -61,7 +61,7 @@ def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Tim
         )
     if times.doubt:
         warnings.warn(times.doubt, stacklevel=2)
-    return times
+    return _with_fraction(table, times, events)
 
 
 def event_rows(table: Table) -> NDArray[np.bool_]:
@@ -143,39 +143,42 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
         ticks = round(1 / SECONDS[small])
         if ticks and "toa" not in key and _SINCE_1970[0] * ticks < least and most < _SINCE_1970[1] * ticks:
             start = int(least) // ticks
-            offsets = since(
-                numbers,
-                numbers.dtype.type(start * ticks)
-                if numbers.dtype.kind != "f"
-                else np.longdouble(start * ticks)
-                if numbers.itemsize > 8
-                else float(start * ticks),
-            )
+            offsets = since(numbers, numbers.dtype.type(start * ticks))
             sure = unit or numbers.dtype.kind == "f" or re.search("stamp|utc|unix|posix|epoch|date", key)
             doubt = None if sure else f"column {name!r} was read as {small} since 1970; if not, give --unit or --rate"
-            return Times(name, offsets / ticks, np.datetime64(start, "s").astype("M8[ns]"), doubt=doubt)
+            return Times(name, offsets / ticks, np.datetime64(start * 10**9, "ns"), doubt=doubt)
+    doubtful = "toa" in key or "ofarrival" in key
     for epoch, (first, last) in _DAY_COUNTS.items():
-        dated = unit == "days" or (
-            unit is None and (re.search("stamp|utc|date", key) or most - least < 1e-3 * len(values))
-        )
-        if dated and first < least and most < last:
-            start = int((float(least) - epoch) * 86400)
-            doubt = None if unit else f"column {name!r} was read as dates counted in days; if not, give --unit"
-            return Times(
-                name, (values - epoch) * 86400 - start, np.datetime64(start, "s").astype("M8[ns]"), doubt=doubt
-            )
+        if unit in (None, "days") and first < least and most < last:
+            dense, stamp = most - least < 1e-3 * (len(values) - 1), bool(re.search("stamp|utc", key))
+            if unit or "date" in key or (dense and stamp):
+                start = int((float(least) - epoch) * 86400)
+                doubt = None if unit else f"column {name!r} was read as dates counted in days; if not, give --unit"
+                return Times(name, (values - epoch) * 86400 - start, np.datetime64(start * 10**9, "ns"), doubt=doubt)
+            doubtful |= bool(dense or stamp)
     if unit:
         return Times(name, values / round(1 / SECONDS[unit]) if SECONDS[unit] < 1 else values * SECONDS[unit])
-    whole = len(values) > 2 and (float(most) - float(least)) > 20 * len(values) and not (values[finite] % 1).any()
-    if whole or "toa" in key or "ofarrival" in key:
-        return Times(
-            name, values, unit="units", doubt=f"column {name!r} states no unit; give --unit or --rate to have seconds"
-        )
+    sparse = len(values) > 2 and float(most) - float(least) > 20 * len(values)
+    if doubtful or (sparse and not (values[finite] % 1).any()):
+        doubt = f"column {name!r} states no unit, and may not be in seconds; give --unit or --rate"
+        return Times(name, values, unit="units", doubt=doubt)
     return Times(name, values)
 
 
+def _with_fraction(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
+    """Some programs keep the fraction of a second in a column of its own, and spreadsheets tend to drop it."""
+    if times.origin is None or (times.values[:100] % 1).any() or (times.values % 1).any():
+        return times
+    for name in table.names:
+        if (unit := unit_of(squash(name).removeprefix("utc"))) in ("ms", "us", "ns"):
+            fraction = read_numbers(table.column(name)[events], None)[0].astype(np.float64) * SECONDS[unit]
+            if ((fraction >= 0) & (fraction < 1)).all():
+                return times._replace(values=times.values + fraction)
+    return times
+
+
 def _steps(times: Times) -> int:
-    """How many different times there are among the first; dates gain nothing by float rounding."""
+    """How many different times there are among the first."""
     head = times.values[:1000]
     return len(np.unique(head[np.isfinite(head)]))
 

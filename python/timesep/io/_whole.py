@@ -28,7 +28,7 @@ class Outputs:
         self._drafts: dict[Path, Path] = {}
 
     def add(self, path: PathLike) -> Path:
-        """The draft to write in place of `path`: a new, empty file beside it, with the same ending."""
+        """The draft to write in place of `path`: a free name beside it, with the same ending."""
         target = Path(path)
         if target.exists():
             if any(given.exists() and target.samefile(given) for given in self._inputs):
@@ -43,6 +43,7 @@ class Outputs:
         draft = target.with_name(f"{PARTIAL}{os.urandom(6).hex()}{Path(path).suffix}")
         try:
             draft.touch(exist_ok=False)
+            draft.unlink()
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from None
         self._drafts[target] = draft

@@ -78,7 +78,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
         if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf_16"):
             separator = ";" if dialect.decimal == "," else ","
         with Path(path).open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
-            write_rows(file, frame, separator, dialect.decimal or ".")
+            write_rows(file, frame, separator, "," if dialect.decimal == "," != separator else ".")
 
 
 def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
