@@ -72,42 +72,65 @@ class BlockIndex {
 };
 
 // In powers of x², cos 2πx and sin(2πx) / x on [-1/2, 1/2].
-constexpr std::array kCosine{1.0, -19.73904349, 64.9300717, -85.28455208, 58.84221429, -21.14633787};
-constexpr std::array kSine{6.283182793, -41.34141939, 81.59613876, -76.57968785, 41.20374363, -12.26885994};
+constexpr std::array kCosine{1.0F, -19.739043F, 64.930072F, -85.284552F, 58.842214F, -21.146338F};
+constexpr std::array kSine{6.2831828F, -41.341419F, 81.596139F, -76.579688F, 41.203744F, -12.26886F};
 
-TIMESEP_INLINE double polynomial(const std::array<double, 6>& c, double x) {
-  const double square = x * x;
+TIMESEP_INLINE float polynomial(const std::array<float, 6>& c, float x) {
+  const float square = x * x;
   return (c[0] + c[1] * x) + square * ((c[2] + c[3] * x) + square * (c[4] + c[5] * x));
 }
 
+/// Counts a pair in the rows that it falls in, and gives its phase there, from -1/2 to 1/2. In other rows it gives 1.
 template <Phase kPhase>
-TIMESEP_INLINE void add_visits(std::span<const Visit> visits) {
-  for (const auto [earlier, later, target] : visits) {
-    Block& block = *target;
-    const double gap = later - earlier;
+TIMESEP_INLINE void count_pair(const Visit visit, float* phases) {
+  const double earlier = visit.earlier, later = visit.later, gap = later - earlier;
+  Block& block = *visit.block;
+  Lanes found{};
 #pragma omp simd
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      const bool inside = (gap >= block.low[lane]) & (gap < block.high[lane]);
-      const double weight = inside ? 1.0 : 0.0;
-      block.pairs[lane] += weight;
-      if constexpr (kPhase != Phase::none) {
-        const double origin = kPhase == Phase::fixed ? 0.0 : block.origin[lane];
-        const double turns = (later - origin) * block.frequency[lane];
-        const double whole = std::nearbyint(turns);
-        double x = turns - whole;
-        if constexpr (kPhase == Phase::restarted) {
-          // Before a row's first pair x is NaN, and so that pair is no stray.
-          const double previous = block.previous[lane];
-          const bool stray = (earlier != origin) & (earlier != previous) &
-                             ((whole < 2) | (std::abs(x) > whole * block.tolerance[lane]));
-          x = stray ? x : 0.0;
-          // Both only ever rise. A plain assignment would compile to a masked store, which is slow.
-          const double end = inside ? later : -kInfinity, restart = stray ? -kInfinity : end;
-          block.origin[lane] = restart > origin ? restart : origin;
-          block.previous[lane] = end > previous ? end : previous;
-        }
-        block.real[lane] += weight * polynomial(kCosine, x * x);
-        block.imaginary[lane] += weight * x * polynomial(kSine, x * x);
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    const bool inside = (gap >= block.low[lane]) & (gap < block.high[lane]);
+    block.pairs[lane] += inside ? 1.0 : 0.0;
+    const double origin = kPhase == Phase::restarted ? block.origin[lane] : 0.0;
+    const double turns = (later - origin) * block.frequency[lane];
+    const double whole = std::nearbyint(turns);
+    double phase = turns - whole;
+    if constexpr (kPhase == Phase::restarted) {
+      // Before a row's first pair the phase is NaN, and so that pair is no stray.
+      const double previous = block.previous[lane];
+      const bool stray = (earlier != origin) & (earlier != previous) &
+                         ((whole < 2) | (std::abs(phase) > whole * block.tolerance[lane]));
+      phase = stray ? phase : 0.0;
+      // Both only ever rise. A plain assignment would compile to a masked store, which is slow.
+      const double end = inside ? later : -kInfinity, restart = stray ? -kInfinity : end;
+      block.origin[lane] = restart > origin ? restart : origin;
+      block.previous[lane] = end > previous ? end : previous;
+    }
+    found[lane] = inside ? phase : 1.0;
+  }
+  if constexpr (kPhase != Phase::none) {
+#pragma omp simd
+    for (std::size_t lane = 0; lane < kLanes; ++lane) phases[lane] = static_cast<float>(found[lane]);
+  }
+}
+
+/// Phases need doubles, but their sines do not, and so get a loop of their own with twice the lanes.
+/// `real` and `imaginary` are scratch space, with a lane for each visit.
+template <Phase kPhase>
+TIMESEP_INLINE void add_visits(std::span<const Visit> visits, float* real, float* imaginary) {
+  for (std::size_t i = 0; i < visits.size(); ++i) count_pair<kPhase>(visits[i], real + i * kLanes);
+  if constexpr (kPhase != Phase::none) {
+#pragma omp simd
+    for (std::size_t i = 0; i < (visits.size() + 1) / 2 * 2 * kLanes; ++i) {
+      const float x = real[i];
+      imaginary[i] = x < 1 ? x * polynomial(kSine, x * x) : 0.0F;
+      real[i] = x < 1 ? polynomial(kCosine, x * x) : 0.0F;
+    }
+    for (std::size_t i = 0; i < visits.size(); ++i) {
+      Block& block = *visits[i].block;
+#pragma omp simd
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        block.real[lane] += real[i * kLanes + lane];
+        block.imaginary[lane] += imaginary[i * kLanes + lane];
       }
     }
   }
@@ -119,6 +142,8 @@ class Band {
   Band(std::span<const double> times, std::span<const MapRow> rows, const MapOptions& options)
       : times_(times), rows_(rows), options_(options), blocks_(make_blocks(rows)), index_(rows, blocks_) {
     visits_.resize(kBatch + blocks_.size() + 1);
+    real_.resize(visits_.size() * kLanes);
+    imaginary_.resize(real_.size());
   }
 
   /// Adds the pairs whose later event has an index in [begin, end). Calls `report(event)` now and then.
@@ -162,7 +187,7 @@ class Band {
   }
 
  private:
-  static constexpr std::size_t kBatch = 256;
+  static constexpr std::size_t kBatch = 128;
 
   static std::vector<Block> make_blocks(std::span<const MapRow> rows) {
     std::vector<Block> blocks((rows.size() + kLanes - 1) / kLanes);
@@ -176,14 +201,14 @@ class Band {
     return blocks;
   }
 
-  void visit(std::span<const Visit> visits) const {
+  void visit(std::span<const Visit> visits) {
     switch (options_.phase) {
       case Phase::none:
-        return vectorised<add_visits<Phase::none>>(visits);
+        return vectorised<add_visits<Phase::none>>(visits, real_.data(), imaginary_.data());
       case Phase::fixed:
-        return vectorised<add_visits<Phase::fixed>>(visits);
+        return vectorised<add_visits<Phase::fixed>>(visits, real_.data(), imaginary_.data());
       case Phase::restarted:
-        return vectorised<add_visits<Phase::restarted>>(visits);
+        return vectorised<add_visits<Phase::restarted>>(visits, real_.data(), imaginary_.data());
     }
   }
 
@@ -193,25 +218,37 @@ class Band {
   std::vector<Block> blocks_;
   BlockIndex index_;
   std::vector<Visit> visits_;
+  std::vector<float> real_, imaginary_;
   std::size_t oldest_ = 0;  ///< The earliest event that later ones can still pair with.
   std::size_t batches_ = 0;
 };
 
-/// Replaces each slice by the sum of those within `reach` of it.
-template <class Cell, class Total>
-void slide_window(std::span<Cell> cells, std::size_t reach, std::vector<Total>& totals) {
-  reach = std::min(reach, cells.size());
-  if (reach == 0) return;
-  totals.resize(cells.size() + 2 * reach + 1);
-  std::fill_n(totals.begin(), reach + 1, Total{});
-  Total total{};
-  for (std::size_t column = 0; column < cells.size(); ++column) {
-    total += static_cast<Total>(cells[column]);
-    totals[reach + 1 + column] = total;
-  }
-  std::fill_n(totals.end() - reach, reach, total);
-  for (std::size_t column = 0; column < cells.size(); ++column) {
-    cells[column] = static_cast<Cell>(totals[column + 2 * reach + 1] - totals[column]);
+/// The sums of all slices up to some column.
+struct Total {
+  double real = 0, imaginary = 0;
+  std::int64_t pairs = 0;
+};
+
+/// Replaces each slice of a row by the sum of those within `reach` of it. `values` may be null.
+void slide_window(std::span<std::int64_t> pairs, std::complex<float>* values, std::size_t reach,
+                  std::vector<Total>& totals) {
+  const std::size_t columns = pairs.size();
+  totals.resize(columns + 1);
+  Total total;
+  for (std::size_t ahead = 0; ahead < columns + reach; ++ahead) {
+    if (ahead < columns) {
+      const auto value = values ? values[ahead] : 0.0F;
+      total = {total.real + value.real(), total.imaginary + value.imag(), total.pairs + pairs[ahead]};
+      totals[ahead + 1] = total;
+    }
+    if (ahead < reach) continue;
+    const std::size_t column = ahead - reach;
+    const Total& before = totals[column - std::min(column, reach)];
+    pairs[column] = total.pairs - before.pairs;
+    if (values) {
+      values[column] = {static_cast<float>(total.real - before.real),
+                        static_cast<float>(total.imaginary - before.imaginary)};
+    }
   }
 }
 
@@ -288,11 +325,10 @@ PairSums sum_pairs(std::span<const double> times, std::span<const MapRow> rows, 
       begin = end;
     }
 
-    std::vector<std::int64_t> pair_totals;
-    std::vector<std::complex<double>> value_totals;
+    std::vector<Total> totals;
     for (std::size_t row = 0; row < own.size(); ++row) {
-      slide_window(std::span(pairs + row * columns, columns), own[row].reach, pair_totals);
-      if (values) slide_window(std::span(values + row * columns, columns), own[row].reach, value_totals);
+      const std::size_t reach = std::min<std::size_t>(own[row].reach, columns - 1), first = row * columns;
+      if (reach > 0) slide_window({pairs + first, columns}, values ? values + first : nullptr, reach, totals);
     }
   });
   return sums;
