@@ -59,6 +59,16 @@ def test_deinterleavers_part_exact_trains_whose_intervals_are_multiples(method):
     assert metrics.error(np.repeat([0, 1], [300, 150]), method(times).labels) == 0
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_deinterleavers_do_not_depend_on_the_unit(unit):
+    times = simulate.steady(SOURCES, 600, seed=7).times
+    assert (rhythm.sdif(times * unit).labels == rhythm.sdif(times).labels).all()
+
+
+def test_a_long_poisson_record_has_no_segments():
+    assert rhythm.segments(rhythm.pri_map(np.cumsum(np.random.default_rng(0).exponential(1, 300_000)))) == []
+
+
 def test_sequence_search_labels_by_the_given_sources():
     mixture = simulate.steady(SOURCES, 1000, miss=0.05, seed=4)
     assert np.mean(rhythm.sequence_search(mixture.times, SOURCES[::-1]).labels == 2 - mixture.truth) > 0.93

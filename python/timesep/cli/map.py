@@ -119,7 +119,8 @@ def _map(
     if means and (min(means) < found.intervals[0] or max(means) > found.intervals[-1]):
         shortest = grid["shortest"] or min(found.intervals[0], min(means) / 1.3)
         longest = grid["longest"] or max(found.intervals[-1], max(means) * 1.3)
-        return pri_map(times, **grid | {"shortest": shortest, "longest": longest}, threads=threads)
+        wider: dict[str, Any] = grid | {"shortest": shortest, "longest": longest}
+        return pri_map(times, **wider, threads=threads)
     return found
 
 

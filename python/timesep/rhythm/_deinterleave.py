@@ -154,11 +154,21 @@ def deinterleave(clock: Clock, scales: Scales | None, propose: Proposer, progres
         train, interval = next((each for each in trains if len(each[0])), (None, 0.0))
         if train is None:
             break
-        labels[free[train]] = len(sources)
-        mean, std, miss = fit_train(events[train], interval)
-        start, end = (clock.origin + events[train[[0, -1]]]).tolist()
-        sources.append(Source(mean, max(std, clock.step / 2), miss, start=start, end=end, count=len(train)))
+        owners = (k for k, s in enumerate(sources) if _fills_in(events[train], interval, clock.offsets[labels == k], s))
+        label = labels[free[train]] = next(owners, len(sources))
+        own = clock.offsets[labels == label]
+        mean, std, miss = fit_train(own, interval)
+        start, end = (clock.origin + own[[0, -1]]).tolist()
+        sources[label : label + 1] = [
+            Source(mean, max(std, clock.step / 2), miss, start=start, end=end, count=len(own))
+        ]
     return Deinterleaving(clock.unsort(labels), tuple(sources))
+
+
+def _fills_in(train: NDArray[np.float64], interval: float, own: NDArray[np.float64], source: Source) -> bool:
+    """Whether a train has the interval of a source that was found before, and lies where that has no events."""
+    near = np.searchsorted(own, train + 0.75 * interval) > np.searchsorted(own, train - 0.75 * interval)
+    return abs(interval - source.mean) < 2 * source.std and bool(near.mean() < 0.5)
 
 
 def _fundamental(events: NDArray[np.float64], interval: float, scales: Scales) -> tuple[NDArray[np.int64], float]:

@@ -52,7 +52,8 @@ def noise_floor(expected_pairs: ArrayLike, false_alarm: float = 0.05) -> NDArray
     means, floors, tails = _tail_table()
     table = [np.interp(-np.log(false_alarm), -np.log(tail), floors) for tail in tails]
     rayleigh = np.sqrt(-np.log(false_alarm) * pairs)
-    return np.where(pairs > _RAYLEIGH_PAIRS, rayleigh, np.interp(np.sqrt(pairs), np.sqrt(means), table))
+    interpolated: NDArray[np.float64] = np.interp(np.sqrt(pairs), np.sqrt(means), table)
+    return np.asarray(np.where(pairs > _RAYLEIGH_PAIRS, rayleigh, interpolated))
 
 
 def cell_floor(
@@ -76,7 +77,7 @@ def cell_floor(
     if phase == "fixed":
         # Each event of a pair is shared with twice `partners` other pairs, on average, and those have its phase.
         clump = 1 + 4 * partners
-        return clump * noise_floor(pairs / clump, false_alarm)
+        return np.asarray(clump * noise_floor(pairs / clump, false_alarm))
     # Mean, variance and skew, fitted to the quantiles of simulated Poisson events for widths of 1% to 20%, 0.5 to 32
     # events a period and 6 to 50 periods. In longer windows any error of the mean would show, hence the last term.
     z = -NormalDist().inv_cdf(_checked(false_alarm))

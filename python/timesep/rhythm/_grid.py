@@ -60,7 +60,7 @@ class Survey:
 
 def too_few(clock: Clock) -> bool:
     """Whether there are too few distinct times to show a rhythm."""
-    return np.count_nonzero(np.diff(clock.offsets)) < FEWEST_EVENTS - 1
+    return int(np.count_nonzero(clock.offsets[1:] > clock.offsets[:-1])) < FEWEST_EVENTS - 1
 
 
 def choose_grid(
@@ -169,7 +169,7 @@ def _sample_gaps(offsets: NDArray[np.float64]) -> NDArray[np.float64]:
     if len(gaps) <= _STRETCHES * _STRETCH_EVENTS:
         return gaps
     firsts = np.linspace(0, len(gaps) - _STRETCH_EVENTS, _STRETCHES).astype(int)
-    return gaps[(firsts[:, None] + np.arange(_STRETCH_EVENTS)).ravel()]
+    return np.concatenate([gaps[first : first + _STRETCH_EVENTS] for first in firsts])
 
 
 def _clearance(

@@ -184,7 +184,8 @@ class _Stretch:
     def finish(self, found: PriMap) -> Segment:
         choices = []
         for row, readings in sorted(self.seen.items()):
-            if len(readings) * found.step >= min(1.5 * found.windows[row], 0.75 * len(found.times) * found.step):
+            columns = 1 + sum(column - 1 in readings for column in readings)
+            if columns * found.step >= min(1.5 * found.windows[row], 0.75 * len(found.times) * found.step):
                 start, end = self._span(found, list(readings))
                 choices.append([_typical(readings, count, start, end) for count in _usual_counts(readings)])
         return Segment(*self._span(found, list(chain(*self.seen.values()))), _combine(choices))
@@ -225,10 +226,12 @@ def _lone_heights(
 
     stds, periods = np.geomspace(least, most, 100), window / interval
     reach = 3 + 6 * min(most / interval, 1) * math.sqrt(periods)
+    inside = erf(width / (2 * math.sqrt(2) * stds))
+    if periods > 1000:  # The sum has long since reached its limit.
+        return stds, (periods - 0.5) * inside
     counts = np.arange(max(1, math.floor(periods - reach)), periods + reach)[:, None]
     spare, spread = window - counts * interval, np.sqrt(counts) * stds
-    expected = (counts * (ndtr(spare / spread) - ndtr((spare - interval) / spread))).sum(axis=0)
-    return stds, expected * erf(width / (2 * math.sqrt(2) * stds))
+    return stds, (counts * (ndtr(spare / spread) - ndtr((spare - interval) / spread))).sum(axis=0) * inside
 
 
 def _checked_stds(std_range: tuple[float, float] | None) -> tuple[float, float] | None:

@@ -44,8 +44,8 @@ def choose_scales(clock: Clock, shortest: float | None, longest: float | None, j
 
 def fit_train(times: NDArray[np.float64], interval: float) -> tuple[float, float, float]:
     """The mean, deviation and share missed of a train with about this interval, which may pause."""
-    gaps = np.diff(times)
-    periods = np.maximum(np.rint(gaps / interval), 1)
+    gaps = np.diff(times) / interval
+    periods = np.maximum(np.rint(gaps), 1)
     gaps, periods = gaps[periods <= 4], periods[periods <= 4]
     mean = float(gaps.sum() / periods.sum())
     errors = (gaps - periods * mean) / np.sqrt(periods)
@@ -53,4 +53,4 @@ def fit_train(times: NDArray[np.float64], interval: float) -> tuple[float, float
     usual = np.abs(errors) <= 6 * np.quantile(np.abs(errors), 0.75)
     mean = float(gaps[usual].sum() / periods[usual].sum())
     std = float(np.sqrt(np.mean((gaps - periods * mean)[usual] ** 2 / periods[usual])))
-    return mean, std, float(1 - len(periods) / periods.sum())
+    return mean * interval, std * interval, float(1 - len(periods) / periods.sum())
