@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 
 _UNITS = {"level_db": 1.0, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
 _SPREAD = 15.0  # Nats over which the surprises of real clicks are spread.
+_USUAL = 0.9  # Weak peaks a second that Gaussian noise and one faint whale give.
 REAL = 5.0
 """The surprise above which a peak is hardly ever noise."""
 
@@ -55,9 +56,15 @@ class Candidates:
     def later(self, seconds: float) -> "Candidates":
         return Candidates(self.times + seconds, self.surprise, self.channels, self.features)
 
-    def noise_rates(self) -> Floats:
-        """For each, how often a second noise passes for a real click as well as it does."""
-        return _SPREAD * np.exp(-np.minimum(self.surprise, 30.0))
+    def noise_rates(self, seconds: float) -> Floats:
+        """For each, how often a second noise passes for a real click as well as it does.
+
+        Rain and ships give many more weak peaks than Gaussian noise does, so those in these `seconds` are counted.
+        """
+        weak = np.count_nonzero((self.surprise > 1) & (self.surprise <= REAL)) / max(seconds, 1e-3)
+        excess = max(weak - _USUAL * max(len(np.unique(self.channels)), 1), 0) / (REAL - 1)
+        surprise = np.minimum(self.surprise, 30.0)
+        return _SPREAD * (np.exp(-surprise) + excess * np.exp(-np.maximum(surprise - REAL, 0) / 2))
 
 
 def nearest(ascending: Floats, values: Floats) -> Indices:

@@ -59,7 +59,7 @@ def without_echoes(candidates: Candidates, clicks: Indices) -> Indices:
     steady = np.abs(gaps[2:] - gaps[:-2]) < 0.01 * (gaps[1:-1] + gaps[2:])
     steady &= np.abs(gaps[1:-1] - gaps[2:]) > 0.03 * gaps[2:]
     echo = (np.r_[steady, False, False] | np.r_[False, False, steady]) & ((steps < 2) | (gaps < np.median(gaps)))
-    if echo.mean() < 0.3 or np.median(steps[echo]) > -1:
+    if echo.mean() < 0.3 or np.quantile(steps[echo], 0.75) > -1:
         return clicks
     lag = np.median(gaps[echo])
     return clicks[~np.r_[False, echo | ((np.abs(gaps - lag) < 0.1 * lag) & (steps < 0))]]

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from timesep import _core
-from timesep.clicks._candidates import Candidates, Floats, Indices, nearest
+from timesep.clicks._candidates import REAL, Candidates, Floats, Indices, Mask, nearest
 from timesep.clicks._echoes import direct_clicks, echoes_of, origins_of, without_echoes
 from timesep.clicks._trains import STRAYS, Span, Train, follow, period_of, propose, regularity, rhythm_evidence
 from timesep.clicks._traits import lookalike_rates, resembles, traits_of
 
 _ROUNDS = 3
 _LEAST_SEED = 5.0  # Log odds that a seed is no chance run of the sounds around it,
-_LEAST_RHYTHM = 3.0  # and that the animal's clicks are no chance run of their like.
+_LEAST_RHYTHM = 3.5  # and that the animal's clicks are no chance run of their like.
 _LEAST_REGULARITY = 0.35
 _LEAST_CYCLES = 45  # Of their own pitch, between clicks. Pulses that come faster are the voice of a call.
 _NEVER = 1e9
@@ -45,6 +45,7 @@ class Page:
         self.candidates, self.span, self.check = candidates, span, check
         self.seconds = span[1] - span[0]
         self.traits = traits_of(candidates)
+        self.noise = candidates.noise_rates(self.seconds)
         self.animals: list[Animal] = []
         self.owned = np.zeros(len(candidates), bool)
         self.echo_of = np.full(len(candidates), -1)
@@ -72,9 +73,7 @@ class Page:
         if not self.animals:
             return
         times = self.candidates.times
-        odds = np.stack(
-            [STRAYS / (animal.period * self._rates(animal.clicks, animal.period)) for animal in self.animals]
-        )
+        odds = np.stack([self._stray_odds(animal.clicks, animal.period) for animal in self.animals])
         for index, animal in enumerate(self.animals):
             own = animal.clicks
             apart = np.abs(times[own][nearest(times[own], times)] - times) > 0.15 * animal.period
@@ -84,6 +83,12 @@ class Page:
             animal.trains.extend(Train(stray, 1 - 1 / (1 + odds[index, stray])) for stray in strays[:, None])
             self.owned[strays], self.free[strays] = True, False
 
+    def _stray_odds(self, own: Indices, period: float) -> Floats:
+        """Strays are themselves among the other sounds, so the likeliest are set aside before the odds are final."""
+        few = np.count_nonzero(self.free & (self.candidates.surprise > REAL)) < len(own) / 2
+        likely = self._rates(own, period) * period < (25 if few else 4) * STRAYS
+        return STRAYS / (period * self._rates(own, period, likely))
+
     def _try(self, clicks: Indices) -> None:
         times = self.candidates.times
         if not self._may_be_clicks(clicks) or self._are_echoes(clicks):
@@ -91,7 +96,12 @@ class Page:
         period = period_of(times[clicks])
         clicks = direct_clicks(self.candidates, clicks, self.free, period)
         animal = self._grow(clicks, _core.Drifting(period=period, spread=0.4, birth=0.02 / period), steps=3)
-        if animal is None or self.free[animal.clicks].mean() < 0.6 or self._are_echoes(animal.clicks):
+        if (
+            animal is None
+            or _is_call(self.candidates, animal.clicks)
+            or self.free[animal.clicks].mean() < 0.6
+            or self._are_echoes(animal.clicks)
+        ):
             return
         own = animal.clicks
         rates = self._rates(own, animal.period)
@@ -102,12 +112,12 @@ class Page:
             self._claim(animal)
 
     def _may_be_clicks(self, seed: Indices) -> bool:
-        times, centres = self.candidates.times[seed], self.candidates.features["centre_khz"][seed]
+        times = self.candidates.times[seed]
         return bool(
             len(seed) >= 4
             and regularity(times) >= _LEAST_REGULARITY
-            and np.median(self.candidates.surprise[seed]) > 1
-            and period_of(times) * 1e3 * np.median(centres) > _LEAST_CYCLES
+            and np.sort(self.candidates.surprise[seed])[-3] > 3
+            and not _is_call(self.candidates, seed)
         )
 
     def _grow(self, own: Indices, model: _core.Drifting, steps: int) -> Animal | None:
@@ -124,12 +134,12 @@ class Page:
             own = animal.clicks
         return animal
 
-    def _rates(self, own: Indices, period: float) -> Floats:
+    def _rates(self, own: Indices, period: float, aside: Mask | bool = False) -> Floats:
         """For each candidate, how often a second something else passes for the animal of `own` as well as it does."""
-        candidates, others = self.candidates, self.free.copy()
+        candidates, others = self.candidates, self.free & np.logical_not(aside)
         others[own] = False
         alike = lookalike_rates(candidates, self.traits, own, others, period, self.seconds)
-        rates = alike + candidates.noise_rates()
+        rates = alike + self.noise
         origins = np.union1d(own, np.flatnonzero(self.free & (rates * period < 0.1)))
         echoes = echoes_of(candidates, own, origins, ~self.owned, period)[1]
         if len(echoes) >= 5:
@@ -137,7 +147,7 @@ class Page:
             alike, echoing = (
                 lookalike_rates(candidates, self.traits, some, others, period, self.seconds) for some in (own, echoes)
             )
-            rates = alike + candidates.noise_rates() + _ORPHANS / period * np.minimum(alike / echoing, 1e3)
+            rates = alike + self.noise + _ORPHANS / period * np.minimum(alike / echoing, 1e3)
         # Another animal's echoes keep a rhythm too, so only a close likeness takes one back.
         rates[~self.free] = np.where(rates[~self.free] * period < 1e-3, 0.3 / period, _NEVER)
         rates[self.owned] = rates[echoes] = _NEVER
@@ -176,3 +186,9 @@ class Page:
         self.owned[own], self.free[own], self.echo_of[own] = True, False, -1
         self._tie(*echoes_of(self.candidates, own, own, self.free, animal.period))
         self.animals.append(animal)
+
+
+def _is_call(candidates: Candidates, clicks: Indices) -> bool:
+    return bool(
+        period_of(candidates.times[clicks]) * 1e3 * np.median(candidates.features["centre_khz"][clicks]) < _LEAST_CYCLES
+    )

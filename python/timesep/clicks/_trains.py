@@ -68,11 +68,13 @@ def propose(
 
 
 def _seeds(candidates: Candidates, traits: list[Trait], chosen: Indices, period: float, span: Span) -> Iterator[Seed]:
-    times, noise, real = candidates.times[chosen], candidates.noise_rates()[chosen], candidates.surprise[chosen] > REAL
+    seconds = span[1] - span[0]
+    times, real = candidates.times[chosen], candidates.surprise[chosen] > REAL
+    noise = candidates.noise_rates(seconds)[chosen]
     values = np.where(real[:, None], np.column_stack([trait.values[chosen] for trait in traits]), np.nan)
     features = [trait.feature(chosen[real], period) for trait in traits]
     together = np.where(real, np.exp(dependence(traits, chosen[real])[chosen]), 1.0)
-    model, seconds = _core.Drifting(period=period, birth=0.01 / period, again=0.2), span[1] - span[0]
+    model = _core.Drifting(period=period, birth=0.01 / period, again=0.2)
     around = together * _local_rates(times, times[real], period, seconds)
     for train in _trains(_fit(times, 0.5 * around + noise, model, values, features)):
         own = train.clicks

@@ -12,7 +12,7 @@ Complexes = NDArray[np.complex128]
 
 _MOST_CLIPS = 96
 _CYCLES = 150  # Of its centre frequency, within which a click and its pulses are over.
-_MARGIN = 20  # Intervals before an animal's first click, and after its last, that are searched too.
+_MARGIN = 80  # Intervals before an animal's first click, and after its last, that are searched too.
 _PEAKS = 12  # Kept for each interval. Most are noise, and show what noise scores.
 _TRUSTED = 12.0  # The surprise above which a candidate needs no second opinion.
 
