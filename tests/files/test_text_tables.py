@@ -68,6 +68,11 @@ def test_valid_utf8_is_never_taken_for_another_encoding(write, note):
     assert set(event_table(read_events(write(table)))["note"]) == {note}
 
 
+def test_a_comma_that_may_mark_thousands_is_not_read_silently(write):
+    with pytest.warns(UserWarning, match="--decimal"):
+        assert read_events(write("time\n1,250\n2,500\n")).times.tolist() == [1.25, 2.5]
+
+
 def test_a_row_of_totals_is_kept_but_is_no_event(write):
     with pytest.warns(UserWarning, match="row 5 .'Total'"):
         events = read_events(write(PLAIN + "1005.25,124.25,Total\n"))
@@ -198,6 +203,8 @@ def test_times_of_day_pass_midnight(write):
 def test_the_finest_of_columns_that_agree_is_used(write):
     events = read_events(write("utc,time\n2021-01-01 00:00:00,0.2\n2021-01-01 00:00:00,0.9\n2021-01-01 00:00:01,1.6\n"))
     assert events.times.tolist() == [0.2, 0.9, 1.6]
+    events = read_events(write("time,utc\n7.5,2021-01-01T00:00:07.5Z\n9,2021-01-01T00:00:09Z\n"))
+    assert (events.times.tolist(), events.origin) == ([7.5, 9], np.datetime64("2021-01-01"))
 
 
 @given(st.lists(st.integers(0, 10**15), min_size=1, max_size=5), st.sampled_from(["Z", "", "+00:00", "ns", "s"]))

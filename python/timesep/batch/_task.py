@@ -142,7 +142,7 @@ def _own_warnings() -> Iterator[list[str]]:
                     show(message, category, *place, **more)
 
             _catching.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
-            warnings.showwarning = route  # type: ignore[assignment]
+            warnings.showwarning = route
         notes = _notes[threading.get_ident()] = []
     try:
         yield notes

@@ -72,13 +72,13 @@ def read_dates(column: "pd.Series[Any]", day_first: bool | None, zone: str | Non
         column = column.astype(object).str.decode("utf-8", "replace")
     found = [_DATE.fullmatch(_plain(str(cell))) for cell in column.tolist()]
     days = _read_days({parts["day"] for parts in found if parts}, day_first, str(column.name))
-    iso = [f"{days[parts['day']]}T{_clock(parts)}" if parts else None for parts in found]
+    iso = [f"{days[parts['day']]}T{_clock(parts)}" if parts else "" for parts in found]
     dates = _nanoseconds(pd.to_datetime(iso, format="ISO8601", errors="coerce"))
     codes, zones = pd.factorize(np.array([parts and parts["zone"] for parts in found], object))
     if len(zones) and zone is None and not np.isnat(dates[codes < 0]).all():
         raise ValueError(f"only some dates in column {column.name!r} state a zone; give that of the others with --zone")
     dates[codes < 0] = to_utc(dates[codes < 0], zone)
-    return dates - np.array([*map(_offset, zones), 0], "m8[m]")[codes]
+    return np.asarray(dates - np.array([*map(_offset, zones), 0], "m8[m]")[codes])
 
 
 def read_clock_times(column: "pd.Series[Any]") -> NDArray[np.timedelta64]:
@@ -153,7 +153,7 @@ def _read_alike(
     least, reach = _template(shape, zone)
     digits = cells.view(np.uint8) - least[: cells.nbytes]
     wrong = digits > reach[: cells.nbytes]
-    unlike = wrong.reshape(len(cells), -1).any(axis=1) if wrong.any() else None
+    unlike = np.asarray(wrong.reshape(len(cells), -1).any(axis=1)) if wrong.any() else None
     nanoseconds = np.zeros(len(cells), np.int64)
     for place in (17, 18, *range(20, len(shape))):
         nanoseconds *= 10

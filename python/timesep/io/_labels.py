@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import PureWindowsPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ def clock_times(table: Table, times: Times, rows: NDArray[np.bool_], zone: str |
     offset = table.find("File Offset (s)", "File Offset")
     if not len(files) or len(starts) < len(files) or (offset is None and len(files) > 1):
         return times
-    shifts = np.zeros(len(files))
+    shifts: NDArray[Any] = np.zeros(len(files))
     if offset:
         # The offset is rounded, and the begin time is not.
         offsets = read_numbers(table.column(offset)[rows], table.dialect.decimal)[0].astype(np.float64)
@@ -61,8 +62,9 @@ def as_audacity(table: Table) -> Table | None:
     ):
         return None
     point = np.isnan(end)
-    rest = [third, *(cells[name] for name in table.names[3:])]
-    text = rest[0].str.cat(rest[1:], sep=" ").str.strip() if rest[1:] else third
+    text = third
+    for name in table.names[3:]:
+        text = (text + " " + cells[name]).str.strip()
     labels = pd.DataFrame({"start_s": first, "end_s": second.mask(point, first), "label": text.mask(point, second)})
     follows = band.shift(-1, fill_value=False)
     for name, column in zip(AUDACITY[3:], (second, third), strict=True):

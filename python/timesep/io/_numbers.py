@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -97,4 +98,8 @@ def _unproved_mark(cells: Iterable[object], name: str) -> str:
     doubtful = [number for number in numbers if GROUPED.fullmatch(number)]
     if doubtful and any(number.isdigit() and len(number) < 4 for number in numbers):
         raise ValueError(f"{doubtful[0]!r} in column {name!r} may have a decimal or a thousands mark; give --decimal")
-    return "," if any("," in number for number in doubtful) else "."
+    if commas := [number for number in doubtful if "," in number]:
+        warnings.warn(
+            f"{commas[0]!r} in column {name!r} was read with a decimal comma; if not, give --decimal .", stacklevel=3
+        )
+    return "," if commas else "."

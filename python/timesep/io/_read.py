@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -174,11 +175,12 @@ def _merge_rows(
     table: Table, keys: list[str], times: NDArray[np.float64], used: NDArray[np.bool_]
 ) -> tuple[NDArray[np.intp] | None, NDArray[np.intp] | slice]:
     """The event of each row, and each event's first among the `used` rows. Rows with equal keys and times are one."""
-    events, firsts = np.arange(len(times)), None
+    events: NDArray[Any] = np.arange(len(times))
+    firsts = None
     if keys and (key := table.column(keys[0])[used]).duplicated().any():
-        parts = pd.DataFrame({"time": times, **{place: table.column(name)[used] for place, name in enumerate(keys)}})
+        parts = pd.DataFrame({"time": times, **{f"key {name}": table.column(name)[used] for name in keys}})
         parts["own"] = np.where(key.isna(), events, -1)
-        events = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+        events = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup().to_numpy(np.intp)
         firsts = np.unique(events, return_index=True)[1]
     if firsts is None and used.all():
         return None, slice(None)

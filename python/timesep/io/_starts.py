@@ -82,13 +82,16 @@ def _logged_start(log: Path) -> Start | None:
 
 def _segments(path: Path) -> list[Start]:
     """The segments in the `harp` chunk of a WAV, which sound libraries skip."""
-    chunks = {}
+    chunks: dict[bytes, bytes] = {}
     with path.open("rb") as file:
-        if file.read(12)[::8] != b"RW":
+        if file.read(12)[::8] != b"RW":  # RIFF or RF64, then WAVE.
             return []
-        while len(head := file.read(8)) == 8 and head[:4] != b"data" and len(chunks) < 64:
+        for _ in range(64):
+            if len(head := file.read(8)) < 8 or head[:4] == b"data":
+                break
             size, position = int.from_bytes(head[4:], "little"), file.tell()
-            chunks[head[:4] if head[:4] in (b"fmt ", b"harp") else bytes(len(chunks))] = file.read(min(size, 1 << 22))
+            if head[:4] in (b"fmt ", b"harp"):
+                chunks[head[:4]] = file.read(min(size, 1 << 24))
             file.seek(position + size + size % 2)
     if b"harp" not in chunks:
         return []

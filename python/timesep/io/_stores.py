@@ -158,8 +158,10 @@ def _damage(kind: str) -> Iterator[None]:
 
 def _with_integers(frame: pd.DataFrame) -> pd.DataFrame:
     """So that an identifier goes back out as 7, not 7.0."""
-    with np.errstate(invalid="ignore"):
-        return frame.convert_dtypes(convert_string=False, convert_boolean=False, convert_floating=False)
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "f" and (column.isna() | ((column == column.round()) & (column.abs() < 2**53))).all():
+            frame.isetitem(place, column.astype("Int64").array)
+    return frame
 
 
 def _pick(name: str, names: list[str], kind: str) -> str:
@@ -198,19 +200,18 @@ def _with_microseconds(path: Path, sheet: str, grid: list[list[Any]]) -> list[li
     bare.seek(0)
     with closing(CalamineWorkbook.from_filelike(bare)) as plain:
         numbers = plain.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-    for row, days in zip(grid, numbers, strict=True):
-        for place, cell in enumerate(row):
-            if isinstance(cell, kinds) and isinstance(days[place], float):
-                ms = days[place] % 1 * 86_400_000
-                rest = timedelta(milliseconds=ms - round(ms))
-                # Excel itself keeps 15 digits, which puts whole milliseconds up to 5 µs out.
-                if abs(rest) > timedelta(microseconds=5):
-                    row[place] = (
-                        (datetime.combine(date(2000, 1, 2), cell) + rest).time()
-                        if isinstance(cell, time)
-                        else cell + rest
-                    )
+    for row, own in zip(grid, numbers, strict=True):
+        for place, (cell, days) in enumerate(zip(row, own, strict=True)):
+            if isinstance(cell, kinds) and isinstance(days, float):
+                row[place] = _unrounded(cell, days % 1 * 86_400_000)
     return grid
+
+
+def _unrounded(cell: datetime | time | timedelta, milliseconds: float) -> datetime | time | timedelta:
+    rest = timedelta(milliseconds=milliseconds - round(milliseconds))
+    if abs(rest) <= timedelta(microseconds=5):  # Excel keeps 15 digits, which puts whole milliseconds this far out.
+        return cell
+    return (datetime.combine(date(2000, 1, 2), cell) + rest).time() if isinstance(cell, time) else cell + rest
 
 
 def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:

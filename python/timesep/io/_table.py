@@ -159,16 +159,19 @@ def make_table(
         empty[empty] = np.all([_blank(cells[place][empty]) for place in cells.columns], axis=0)
         cells = cells[~empty]
     names, units = ([*row, *[""] * cells.shape[1]] for row in (layout.names, layout.units))
-    kept = [place for place in cells.columns if names[place] or not _blank(cells[place]).all()]
+    kept = [place for place in range(cells.shape[1]) if names[place] or not _blank(cells[place]).all()]
     values = cells if len(kept) == cells.shape[1] else cells[kept]
-    values.columns = pd.Index([names[place] if layout.names else str(n) for n, place in enumerate(kept, 1)], object)
+    values.columns = pd.Index(
+        [names[place] if layout.names else str(n) for n, place in enumerate(kept, 1)], dtype=object
+    )
     return Table(values, [units[place] for place in kept], bool(layout.names), dialect, verbatim, kept)
 
 
 def starts_with(column: "pd.Series[Any]", letter: str) -> NDArray[np.bool_]:
     """Which cells of `column` are text that starts with `letter`."""
     if column.dtype.kind == "S":
-        return np.asarray(np.ascontiguousarray(column).view(np.uint8)[:: column.dtype.itemsize] == letter.encode()[0])
+        cells = np.ascontiguousarray(column)
+        return np.asarray(cells.view(np.uint8)[:: cells.itemsize] == letter.encode()[0])
     if column.dtype.kind == "O":
         return column.astype(str).str.startswith(letter, na=False).to_numpy(bool, copy=True)
     return np.zeros(len(column), bool)
@@ -188,7 +191,7 @@ def _blank(column: "pd.Series[Any]") -> NDArray[np.bool_]:
 def from_frame(frame: pd.DataFrame) -> Table:
     """A table whose columns already have names and types."""
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Table(frame.set_axis(pd.Index(map(str, frame.columns), object), axis=1))
+    return Table(frame.set_axis(pd.Index(list(map(str, frame.columns)), dtype=object), axis=1))
 
 
 def _width(row: Sequence[str]) -> int:

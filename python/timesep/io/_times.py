@@ -33,7 +33,10 @@ class Times(NamedTuple):
 
 
 def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Times:
-    """The times of the rows that are `events`. Where several columns tell the same time, the finest."""
+    """The times of the rows that are `events`. Where several columns tell the same time, the finest.
+
+    A column of dates beside one of seconds dates those.
+    """
     if reading.time is not None:
         names = [table.named(reading.time)]
     else:
@@ -45,7 +48,7 @@ def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Tim
     read = [_read_column(table, name, reading, events) for name in names]
     if len(read) > 1 and events.sum() > 1:
         read = [times for times in read if _steps(times) > 1] or read
-        read.sort(key=lambda times: (times.unit != "s", -_steps(times), times.origin is None))
+        read.sort(key=lambda times: (times.unit != "s", -_steps(times), times.origin is not None))
         if not all(_agree(read[0], other) for other in read[1:]):
             raise ValueError(
                 f"the columns {[times.column for times in read]} give different times; choose one with --time"
@@ -59,6 +62,9 @@ def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Tim
             f"row {table.values.index[row]} has {shown} in column {times.column!r}, which is no time; "
             "mend or delete that row"
         )
+    for other in read[1:] if times.origin is None and times.unit == "s" else ():
+        if other.origin is not None and len(lead := other.values - times.values) and abs(lead.max()) < 1e9:
+            times = times._replace(origin=other.origin + np.timedelta64(round(lead.max() * 1e9), "ns"))
     if times.doubt:
         warnings.warn(times.doubt, stacklevel=2)
     return _with_fraction(table, times, events)
@@ -113,9 +119,9 @@ def _read_column(table: Table, name: str, reading: Reading, events: NDArray[np.b
     column = table.column(name) if events.all() else table.column(name)[events]
     cells = [str(cell) for cell in column.iloc[:20].dropna()] if column.dtype.kind == "O" else []
     zone = None if re.search("utc|gmt", squash(name)) else reading.zone
-    if column.dtype.kind in "MS" or 2 * sum(map(is_date, cells)) > len(cells):
+    if column.dtype.kind in "MS" or 3 * sum(map(is_date, cells)) > len(cells):
         return from_dates(name, read_dates(column, reading.day_first, zone))
-    if column.dtype.kind == "m" or 2 * sum(map(is_clock, cells)) > len(cells):
+    if column.dtype.kind == "m" or 3 * sum(map(is_clock, cells)) > len(cells):
         spans = read_clock_times(column)
         day = table.find("date", "day", "datum", "fecha", "date utc", "utc date", "begin date", "start date")
         if day and not np.isnat(days := read_dates(table.column(day)[events], reading.day_first, None)).all():

@@ -1,5 +1,6 @@
 """Files that show events over their sound: Raven's selection tables and Audacity's labels."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,11 @@ def _boxes(events: Events) -> list[NDArray[np.float64]]:
     if events.table and tuple(events.table.names) == AUDACITY:
         return [_own_numbers(events, name) for name in AUDACITY if name != "label"]
     begin, unknown = events.times, np.full(len(events), np.nan)
+    if events.origin is not None and events.effort is None:
+        start = np.datetime_as_string(events.origin, "ms")
+        warnings.warn(
+            f"the labels count from {start} UTC, so they fit only a sound file that starts then", stacklevel=3
+        )
     if events.recording:
         index, offsets = events.recording.locate(events.times)
         begin = offsets + np.cumsum([0, *(file.frames / file.fs for file in events.recording.files)])[index]

@@ -3,7 +3,6 @@
 import csv
 import re
 from datetime import date, time, timedelta
-from numbers import Real
 from pathlib import Path
 from typing import IO, Any
 
@@ -162,7 +161,7 @@ def _write_workbook(frame: pd.DataFrame, path: PathLike) -> None:
             for place, cell in enumerate(cells):
                 if isinstance(cell, bool):
                     sheet.write_boolean(row, place, cell)
-                elif isinstance(cell, Real) and abs(cell) < (1e15 if isinstance(cell, int) else np.inf):
+                elif isinstance(cell, int | float) and abs(cell) < (1e15 if isinstance(cell, int) else np.inf):
                     sheet.write_number(row, place, cell)
                 elif isinstance(cell, date | time | timedelta):
                     sheet.write_datetime(row, place, cell, dated if isinstance(cell, date) else timed)

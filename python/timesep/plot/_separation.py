@@ -40,7 +40,7 @@ def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str |
     loose, echo = labels < 0, result.echo_of >= 0
     for own, name, shape, height in ((loose & ~echo, "unassigned", _style.marker(-1), 0.02), (echo, "echo", "1", 0.06)):
         if own.any() and feature is None:
-            ticks = marks | {"transform": ax.get_xaxis_transform()}
+            ticks: dict[str, Any] = marks | {"transform": ax.get_xaxis_transform()}
             ax.plot(times[own], np.full(own.sum(), height), marker=shape, color=_style.UNASSIGNED, label=name, **ticks)
         elif own.any():
             ax.plot(times[own], values[own], marker=shape, color=_style.UNASSIGNED, label=name, **marks)

@@ -107,9 +107,9 @@ def _bin_width(result: "Separation", events: Events) -> float:
     least = max((last - first) / _BINS, 5 * float(np.median(intervals)) if intervals else (last - first) / 30) or 1
     if events.unit == "s" and 2 < least <= _WIDTHS[-1]:
         return next(width for width in _WIDTHS if width >= least)
-    return next(
-        width for width in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10, 20]) if width >= least
-    ).item()
+    return float(
+        next(width for width in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10, 20]) if width >= least)
+    )
 
 
 def _rhythm_map(events: Events, threads: int | None) -> dict[str, Any] | None:
