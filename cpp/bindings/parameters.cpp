@@ -66,6 +66,7 @@ void bind_parameters(py::module_& module) {
       .finalize();
   module.attr("NO_CAP") = Pruning::kNoCap;
   Record<Pruning>(module, "Pruning", "Which paths the search keeps.")
+      .factory("suited_to", &Pruning::suited_to)
       .field("margin", &Pruning::margin)
       .field("cap", &Pruning::cap)
       .field("merge", &Pruning::merge)

@@ -29,6 +29,12 @@ class Record {
     return *this;
   }
 
+  template <class Function>
+  Record& factory(const char* name, Function function) {
+    class_.def_static(name, function);
+    return *this;
+  }
+
  private:
   static T changed(T value, const py::dict& changes) {
     const py::object self = py::cast(std::move(value));

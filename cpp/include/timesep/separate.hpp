@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct Pruning {
   /// of them stands for all, the labels are the likeliest path, and the input is searched in one piece.
   bool sum = true;
   Timeout timeout = Timeout::kIgnore;
+
+  /// The default for a model. Drifting trains look further ahead, and so need fewer paths.
+  [[nodiscard]] static Pruning suited_to(const std::variant<Steady, Drifting>& model) {
+    return std::holds_alternative<Drifting>(model) ? Pruning{.margin = 9.0, .cap = 40} : Pruning{};
+  }
 };
 
 /// For each event, in time order, with -1 for none.
@@ -36,14 +42,14 @@ struct Labelling {
 };
 
 /// Labels the events. Throws std::invalid_argument for bad input, or a search too large to finish.
-[[nodiscard]] Labelling separate(const Events& events, const Parameters& parameters, const Pruning& pruning = {},
+[[nodiscard]] Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& pruning = {},
                                  const Control& control = {});
 
 struct FitOptions {
   int iterations = 20;      ///< Most updates of the parameters; with 0, the start is only scored.
   double tolerance = 0.05;  ///< Nats that an update must gain for another to follow.
   bool hard = false;        ///< Update from the best path alone (alternating maximisation) instead of from all (EM).
-  Pruning pruning = {};
+  std::optional<Pruning> pruning = {};
 };
 
 struct Fit {

@@ -15,7 +15,7 @@ class Stream {
     double time;
   };
 
-  explicit Stream(const Parameters& parameters, const Pruning& pruning = {});
+  explicit Stream(const Parameters& parameters);
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   ~Stream();

@@ -28,11 +28,16 @@ auto vectorised(Args&&... args) {
   return Kernel(static_cast<Args&&>(args)...);
 }
 
+/// std::clamp by value, which vectorises where the references of that one do not.
+TIMESEP_INLINE float bounded(float x, float least, float most) {
+  x = x > least ? x : least;
+  return x < most ? x : most;
+}
+
 /// e^x to a relative 3e-7, without branches. Arguments are clamped to [-87, 87].
 TIMESEP_INLINE float fast_exp(float x) {
   constexpr float kRounder = 12582912.0F;  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-  x = x > -87.0F ? x : -87.0F;
-  x = x < 87.0F ? x : 87.0F;
+  x = bounded(x, -87.0F, 87.0F);
   const float shifted = x * 1.44269504F + kRounder;
   const float n = shifted - kRounder;
   const float r = (x - n * 0.693359375F) + n * 2.12194440e-4F;  // ln 2 in two parts keeps the product exact.

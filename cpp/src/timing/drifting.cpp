@@ -9,6 +9,7 @@ namespace {
 // Trains that are under way when the events begin all seem to be born within about an interval.
 constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
+constexpr float kOutOfSight = 1e9F;
 constexpr float kLoneEnd = -30.0F;    // A train of one event is clutter by another name.
 
 }  // namespace
@@ -29,12 +30,13 @@ double DriftingModel::clutter(std::int32_t event) {
     clutter_.push_back(fast_log(static_cast<float>(rate)));
     prices_.resize(in_sight_ + 8);  // Vectors may read past the last event.
     prices_[in_sight_ - 1] =
-        fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + KNOB(PRICE, 0.0F)));
+        fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + -0.3F));
   }
   const double* times = scene_.times().data() + event + 1;
   const double inverse = 1.0 / drifting_.period;
   const int count = in_sight_ - event - 1;
   for (int k = 0; k < count; ++k) gaps_[k] = static_cast<float>((times[k] - now) * inverse);
+  std::fill_n(gaps_.begin() + count, 16, kOutOfSight);
   return clutter_[event];
 }
 
@@ -50,23 +52,22 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
   const std::int32_t first = track.last + 1;
   const float* gaps = model.gaps_.data();
   const float* prices = model.prices_.data() + first;
-  const int count = std::upper_bound(gaps, gaps + (model.in_sight_ - first), filter.longest(pulse)) - gaps;
-  const int padded = (count + 7) & ~7;
-  const float inverse = fast_exp(-pulse.next);
+  const float longest = filter.longest(pulse);
+  int padded = 0;
+  while (gaps[padded] < longest) padded += 8;
+  const int count = std::min(padded, model.in_sight_ - first);
+  const PulseFilter::Forecast forecast = filter.forecast(pulse);
 
   std::array<float, kReach + 8> scores;
   if (!filter.rhythmic()) {
 #pragma omp simd
-    for (int k = 0; k < padded; ++k) scores[k] = fast_log(PulseFilter::loose_density(inverse, gaps[k]));
+    for (int k = 0; k < padded; ++k) scores[k] = fast_log(PulseFilter::loose_density(forecast.inverse_interval, gaps[k]));
   } else if (pulse.intervals == 0) {
 #pragma omp simd
     for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.first_density(gaps[k]));
   } else {
 #pragma omp simd
-    for (int k = 0; k < padded; ++k) {
-      const auto reading = filter.read(pulse, inverse, gaps[k]);
-      scores[k] = fast_log(reading.beat + reading.pause);
-    }
+    for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.read(forecast, gaps[k]).density());
   }
   model.features_.add_scores(track.levels, model.scene_.times().data(), model.scene_.time(track.last), first, count,
                              scores.data());
@@ -75,12 +76,12 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
   const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse));
   std::array<float, kReach + 8> worth;
 #pragma omp simd
-  for (int k = 0; k < padded; ++k) worth[k] = scores[k] - prices[k];
-  float least = pulse.intervals == 0 ? KNOB(FIRSTL, -12.0F) : end - KNOB(OPT, 5.0F);
+  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] : kLoneEnd;
+  float least = pulse.intervals == 0 ? -12.0F : end - 6.0F;
   for (;; least += 0.5F) {
     int options = 0;
 #pragma omp simd reduction(+ : options)
-    for (int k = 0; k < padded; ++k) options += k < count && worth[k] > least ? 1 : 0;
+    for (int k = 0; k < padded; ++k) options += worth[k] > least ? 1 : 0;
     if (options <= kOptions) break;
   }
   std::array<float, 16> values = {};

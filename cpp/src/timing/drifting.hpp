@@ -71,7 +71,7 @@ class DriftingModel {
   std::int32_t in_sight_ = 0;   ///< One past the last event within reach and horizon.
   std::vector<float> clutter_;  ///< For each event in sight.
   std::vector<float> prices_;
-  std::array<float, kReach + 8> gaps_ = {};  ///< From the present event to those in sight.
+  std::array<float, kReach + 16> gaps_ = {};  ///< From the present event to those in sight.
 };
 
 [[nodiscard]] Extent extent_of(const Drifting& drifting, const Parameters& parameters);

@@ -71,8 +71,8 @@ Tally replay(const Drifting& drifting, const Parameters& parameters, const Scene
       tally.score += std::log(PulseFilter::loose_density(std::exp(-pulse.next), gap));
       tally.outcomes[2][0] += 1.0;
     } else if (pulse.intervals > 0) {
-      const auto reading = filter.read(pulse, std::exp(-pulse.next), gap);
-      const double density = reading.beat + reading.pause + 1e-30;
+      const auto reading = filter.read(filter.forecast(pulse), gap);
+      const double density = reading.density() + 1e-30;
       const double on_beat = reading.beat / density;
       tally.score += std::log(density);
       tally.outcomes[pulse.mood()][reading.beats > 1.0F ? 1 : 0] += on_beat;
@@ -111,7 +111,7 @@ void fit_prediction(Drifting& drifting, const Tally& tally) {
 }
 
 void fit_habits(Drifting& drifting, const Tally& tally) {
-  const double kPriorLinks = KNOB(PL, 15.0);
+  const double kPriorLinks = 100.0;
   const Drifting usual;
   double skips = 0.0;
   for (std::size_t mood = 0; mood < drifting.habits.size(); ++mood) {
@@ -143,11 +143,11 @@ void maximise(Drifting& drifting, const Parameters& parameters, const Scene& sce
     fit_habits(drifting, tally);
   }
   const double span = std::max(scene.time(scene.size() - 1) - scene.time(0), drifting.period);
-  drifting.birth = KNOB(BIRTH, 1.0F) * (tally.births + 0.1) / span;
+  drifting.birth = 1.0F * (tally.births + 0.1) / span;
   if (tally.links < 3.0) return;
   const double centre = drifting.rhythmic ? quantile(tally.intervals, 0.5) : std::log(tally.gaps / tally.links + 1e-6);
   for (float& interval : tally.intervals) interval = std::abs(interval - static_cast<float>(centre));
-  drifting.spread = std::clamp(quantile(tally.intervals, 0.9) / 1.8, double(KNOB(SPR, 0.25F)), 1.5);
+  drifting.spread = std::clamp(quantile(tally.intervals, 0.9) / 1.8, double(0.2F), 1.5);
   drifting.period *= std::exp(centre);
   drifting.price = tally.score / tally.links + centre;
 }

@@ -12,9 +12,8 @@ namespace {
 
 constexpr int kLags = EchoFinder::kLags;
 constexpr int kMembers = 2 * EchoFinder::kRun + 1;
+constexpr double kSteadier = 4.0;  // How much steadier than the rhythm the lag must be.
 constexpr float kShare = 0.2F;        // Of the events, those that have an echo of one given lag.
-constexpr float kLeastScore = 12.0F;  // Nats over chance.
-constexpr double kSteadier = 4.0;     // How much steadier than the rhythm the lag must be.
 
 // Ties the pairs that start at `first` to those that start up to `count` events away. Times are in jitters.
 TIMESEP_INLINE void tie(const double* times, std::int32_t first, int direction, int count, std::int32_t end,
@@ -91,8 +90,8 @@ struct EchoFinder::Run {
   int end = kRun + 1;
 };
 
-EchoFinder::EchoFinder(double jitter, double step, double horizon)
-    : jitter_(std::max(jitter, 0.6 * step)), horizon_(horizon) {}
+EchoFinder::EchoFinder(double jitter, double step, double horizon, bool expected)
+    : jitter_(std::max(jitter, 0.6 * step)), horizon_(horizon), expected_(expected) {}
 
 const EchoFinder::Ties& EchoFinder::ties(std::span<const double> times, std::int32_t first, int direction) {
   auto& all = ties_[direction > 0];
@@ -120,11 +119,12 @@ bool EchoFinder::is_rhythm(std::span<const double> times, const Run& run) const 
     if (k > 0) gaps[k - 1] = times[first_of(pair)] - times[first_of(run.pairs[run.begin + k - 1])];
   }
   const double lag_scatter = std::max(scatter(std::span(lags).first(size)), 2.0 * jitter_ / size);
-  const double shortest = *std::min_element(gaps.begin(), gaps.begin() + size - 1);
+  std::sort(gaps.begin(), gaps.begin() + size - 1);
+  const double shortest = gaps[(size - 1) / 3];  // Chance pairs make the very shortest.
   if (shortest <= 0.0) return true;
   for (const double parts : {1.0, 2.0, 3.0}) {
     std::array<double, kMembers> intervals;
-    for (int k = 0; k + 1 < size; ++k) intervals[k] = gaps[k] / std::floor(gaps[k] * parts / shortest + 0.5);
+    for (int k = 0; k + 1 < size; ++k) intervals[k] = gaps[k] / std::max(std::floor(gaps[k] * parts / shortest + 0.5), 1.0);
     if (scatter(std::span(intervals).first(size - 1)) * parts < kSteadier * lag_scatter) return true;
   }
   return false;
@@ -143,7 +143,7 @@ EchoFinder::Echo EchoFinder::find(std::span<const double> times, std::int32_t ev
       float sum = 0.0F;
       float most = 0.0F;
       std::int32_t pair = own;
-      for (int k = 1; k <= kRun && sum > most - 4.0F && times[first_of(pair)] - times[event] <= horizon_; ++k) {
+      for (int k = 1; k <= kRun && sum > most - 5.0F && times[first_of(pair)] - times[event] <= horizon_; ++k) {
         const Ties& next = ties(times, first_of(pair), direction);
         sum += next.gain[pair % kLags];
         pair = run.pairs[kRun + direction * k] = next.pair[pair % kLags];
@@ -153,7 +153,7 @@ EchoFinder::Echo EchoFinder::find(std::span<const double> times, std::int32_t ev
       }
       score += most;
     }
-    if (score < kLeastScore || run.end - run.begin < 4) continue;
+    if (score < (expected_ ? 9.0F : 12.0F) || run.end - run.begin < 4) continue;
 
     const double before = lag_of(times, run.pairs[run.begin < kRun ? kRun - 1 : kRun + 1]);
     const double after = lag_of(times, run.pairs[run.end > kRun + 1 ? kRun + 1 : kRun - 1]);

@@ -22,8 +22,9 @@ class EchoFinder {
     double rate = 0.0;  ///< Of echoes, at the event's time.
   };
 
-  /// No event more than twice `horizon` after the one asked about is looked at.
-  EchoFinder(double jitter, double step, double horizon);
+  /// No event more than twice `horizon` after the one asked about is looked at. If echoes are `expected`, less
+  /// evidence will do for each.
+  EchoFinder(double jitter, double step, double horizon, bool expected);
 
   /// `times` may grow between calls.
   [[nodiscard]] Echo find(std::span<const double> times, std::int32_t event);
@@ -42,6 +43,7 @@ class EchoFinder {
 
   double jitter_;
   double horizon_;
+  bool expected_;
   std::array<std::vector<Ties>, 2> ties_;
 };
 

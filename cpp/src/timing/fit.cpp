@@ -15,7 +15,7 @@ struct Pass {
 };
 
 Pass expect(const Parameters& parameters, Scene& scene, const FitOptions& options, const Worker& worker) {
-  const auto decoder = Decoder::make(parameters, options.pruning, scene);
+  const auto decoder = Decoder::make(parameters, options.pruning.value_or(Pruning::suited_to(parameters.model)), scene);
   decoder->outcome.wants_expectations = !options.hard && options.iterations > 0;
   decoder->run(scene.size(), std::numeric_limits<double>::infinity(), worker.check);
   Pass pass{std::move(decoder->outcome), decoder->evidence()};
@@ -74,7 +74,7 @@ std::vector<Fit> fit(const Events& events, std::span<const Parameters> starts, c
   for (const Parameters& start : starts) {
     check(start);
     check(events, start.features.size());
-    check(options.pruning, start, events.times.size());
+    if (options.pruning) check(*options.pruning, start, events.times.size());
   }
   std::vector<Fit> fits(starts.size());
   parallel_for(starts.size(), control, [&](std::size_t item, const Worker& worker) {

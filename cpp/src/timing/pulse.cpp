@@ -13,7 +13,7 @@ PulseFilter::PulseFilter(const Drifting& drifting, double step)
       gain_(static_cast<float>(drifting.gain)),
       momentum_(static_cast<float>(drifting.momentum)),
       jump_(static_cast<float>(drifting.jump)),
-      log_again_(static_cast<float>(std::log(drifting.again))),
+      again_(static_cast<float>(drifting.again)),
       rhythmic_(drifting.rhythmic) {
   for (std::size_t mood = 0; mood < habits_.size(); ++mood) {
     const auto [skip, pause, end] = drifting.habits[mood];
@@ -35,25 +35,25 @@ void PulseFilter::update(Pulse& pulse, float gap) const {
   }
   if (pulse.intervals == 1) {
     pulse.next = pulse.mean = pulse.latest = fast_log(gap);
-    pulse.variance = KNOB(YOUNG, 2.0F) * variance_;
-  } else if (const Reading reading = read(pulse, fast_exp(-pulse.next), gap); reading.pause > reading.beat) {
-    pulse.variance = std::max(pulse.variance, variance_) * KNOB(PAUSEV, 3.0F);
+    pulse.variance = 2.0F * variance_;
+  } else if (const Reading reading = read(forecast(pulse), gap); reading.pause > reading.beat) {
+    pulse.variance = std::max(pulse.variance, variance_) * 2.0F;
     pulse.regular = 0;
   } else {
     const float surprise = reading.error * reading.error / (pulse.variance * reading.stretch);
     const float weight = 5.0F / (4.0F + surprise);  // The share of an error that Student's t believes.
-    const float interval = pulse.next + reading.error * std::min(1.0F, KNOB(ROB, 2.0F) * weight);
+    const float interval = pulse.next + reading.error * std::min(1.0F, 4.0F * weight);
     pulse.excess = pulse.next + reading.error - interval;
     pulse.change = interval - pulse.latest;
     pulse.latest = interval;
-    pulse.mean += std::max(share, KNOB(SLOW, 0.15F)) * (interval - pulse.mean);
+    pulse.mean += std::max(share, 0.1F) * (interval - pulse.mean);
     pulse.next = pulse.mean + gain_ * (interval - pulse.mean) + momentum_ * pulse.change + jump_ * pulse.excess;
-    pulse.variance *= 1.0F + std::max(KNOB(VY, 0.8F) * share, KNOB(VA, 0.15F)) * (weight * surprise - 1.0F);
-    pulse.variance *= fast_exp(KNOB(VR, 0.03F) * fast_log(variance_ / pulse.variance));
+    pulse.variance *= 1.0F + std::max(0.8F * share, 0.1F) * (weight * surprise - 1.0F);
+    pulse.variance *= fast_exp(0.08F * fast_log(variance_ / pulse.variance));
     pulse.regular = reading.beats > 1.0F ? 0 : std::min(pulse.regular + 1, 1000);
   }
   pulse.next = std::clamp(pulse.next, -12.0F, 12.0F);
-  const float rounding = jitter_ * fast_exp(-pulse.next);
+  const float rounding = jitter_ > 1e-6F ? jitter_ * fast_exp(-pulse.next) : 0.0F;
   pulse.variance = std::max(std::clamp(pulse.variance, kLeastVariance, kMostVariance), 2.0F * rounding * rounding);
 }
 

@@ -38,6 +38,12 @@ class PulseFilter {
     float beats;
     float error;    ///< In the log interval.
     float stretch;  ///< Variance of that error over `Pulse::variance`.
+
+    [[nodiscard]] TIMESEP_INLINE float density() const { return beat + pause; }
+  };
+  /// All that `read` needs of a pulse.
+  struct Forecast {
+    float inverse_interval, variance, regular, skip, pause;
   };
 
   PulseFilter(const Drifting& drifting, double step);
@@ -59,22 +65,33 @@ class PulseFilter {
     return inverse_interval * fast_exp(-std::min(gap * inverse_interval, 40.0F));
   }
 
-  [[nodiscard]] TIMESEP_INLINE Reading read(const Pulse& pulse, float inverse_interval, float gap) const {
+  [[nodiscard]] TIMESEP_INLINE Forecast forecast(const Pulse& pulse) const {
+    const Odds& odds = habits_[pulse.mood()];
+    return {fast_exp(-pulse.next), pulse.variance, odds.regular, odds.skip, odds.pause};
+  }
+
+  [[nodiscard]] TIMESEP_INLINE Reading read(const Forecast& forecast, float gap) const {
     constexpr float kRounder = 12582912.0F;
-    const Odds habits = habits_[pulse.mood()];
-    const float ratio = std::max(gap * inverse_interval, 1e-6F);
-    const float beats = std::min(std::max((ratio + 0.05F + kRounder) - kRounder, 1.0F), kMostBeats);
+    const float ratio = bounded(gap * forecast.inverse_interval, 1e-3F, 100.0F);
+    const float beats = bounded((ratio + 0.05F + kRounder) - kRounder, 1.0F, kMostBeats);
     const float inverse_beats = 1.0F / beats;
     const float error = fast_log(ratio * inverse_beats);
     // The mean of n intervals, each of which keeps the share `gain` of every error before it.
     const float stretch =
         (1.0F + gain_ * (beats - 1.0F) * (1.0F + gain_ * (2.0F * beats - 1.0F) * (1.0F / 6))) * inverse_beats;
-    const float precision = 1.0F / (pulse.variance * stretch);
-    const float chance = beats > 1.0F ? habits.skip * fast_exp((beats - 2.0F) * log_again_) : habits.regular;
+    const float variance = forecast.variance * stretch;
+    // Student's t, and again^(beats - 2) by its binary digits, with as few divisions and branches as will do.
+    const float base = variance + 0.25F * error * error;
+    const float student = 0.375F * variance * variance / (base * base * std::sqrt(base) * ratio);
+    const auto extra = static_cast<std::int32_t>(beats) - 2;
+    const float again = (1.0F + static_cast<float>(extra & 1) * (again_ - 1.0F)) *
+                        (1.0F + static_cast<float>((extra >> 1) & 1) * (again_ * again_ - 1.0F)) *
+                        (1.0F + static_cast<float>((extra >> 2) & 1) * (again_ * again_ * again_ * again_ - 1.0F));
+    const float skipped = bounded(beats - 1.0F, 0.0F, 1.0F);
+    const float chance = skipped * forecast.skip * again + (1.0F - skipped) * forecast.regular;
     const float off = 1.0F + ratio * ratio * kPauseShape;
-    const float scale = gap > shortest_ ? inverse_interval : 0.0F;
-    return {scale * chance * student(error * error * precision) * std::sqrt(precision) / ratio,
-            scale * habits.pause * 2.0F * kPauseShape * ratio / (off * off), beats, error, stretch};
+    const float scale = forecast.inverse_interval * static_cast<float>(gap > shortest_);
+    return {scale * chance * student, scale * forecast.pause * 2.0F * kPauseShape * ratio / (off * off), beats, error, stretch};
   }
 
   /// Moves `pulse` on by one gap.
@@ -87,7 +104,7 @@ class PulseFilter {
   };
 
   std::array<Odds, 3> habits_;
-  float inverse_spread_, longest_first_, shortest_, variance_, jitter_, gain_, momentum_, jump_, log_again_;
+  float inverse_spread_, longest_first_, shortest_, variance_, jitter_, gain_, momentum_, jump_, again_;
   bool rhythmic_;
 };
 

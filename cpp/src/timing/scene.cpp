@@ -21,7 +21,7 @@ Scene::Scene(const Parameters& parameters, double horizon)
       bursty_(std::ranges::max(parameters.clutter.bursts) > 0.0),
       bare_(!bursty_ && parameters.features.empty() && parameters.echo_jitter == 0.0),
       columns_(parameters.features.size()) {
-  if (parameters.echo_jitter > 0.0) echo_finder_.emplace(parameters.echo_jitter, parameters.step, horizon);
+  if (parameters.echo_jitter > 0.0) echo_finder_.emplace(parameters.echo_jitter, parameters.step, horizon, true);
 }
 
 void Scene::prepare_more(std::size_t count) {

@@ -8,7 +8,8 @@
 
 namespace timesep {
 
-Labelling separate(const Events& events, const Parameters& parameters, const Pruning& pruning, const Control& control) {
+Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given, const Control& control) {
+  const Pruning pruning = given.value_or(Pruning::suited_to(parameters.model));
   const std::size_t count = events.times.size();
   check(parameters);
   check(events, parameters.features.size());
@@ -59,7 +60,7 @@ std::vector<std::int64_t> find_echoes(std::span<const double> times, double jitt
   check(Events{times}, 0);
   check(Parameters{.model = Steady{}, .step = step, .echo_jitter = jitter});
   require(jitter > 0.0 && times.size() <= 100'000'000, "find_echoes needs a positive jitter and at most 1e8 events");
-  EchoFinder finder(jitter, step, std::numeric_limits<double>::infinity());
+  EchoFinder finder(jitter, step, std::numeric_limits<double>::infinity(), false);
   std::vector<std::int64_t> origins(times.size());
   for (std::size_t event = 0; event < times.size(); ++event) {
     origins[event] = finder.find(times, static_cast<std::int32_t>(event)).origin;

@@ -51,15 +51,11 @@ class Renewal {
   [[nodiscard]] double survival(double gap, int phase) const {
     if (gap < earliest_ || plain_) return 0.0;
     const auto [intervals, error] = nearest(gap, phase == kAnyPhase ? longest_phase_ : phase);
-    double survival = (intervals - 1.0) * log_miss_;
-    const double z2 = error * error * precision_;
-    if (z2 < 36.0 * intervals) {
-      // The normal tail, to within 1.4e-4, as a logistic function of a cubic.
-      const auto z = static_cast<float>(std::copysign(std::sqrt(z2 / intervals), error));
-      survival += fast_log(miss_ + (1.0F - miss_) / (1.0F + fast_exp(z * (1.5976F + 0.070566F * z * z))));
-    } else if (error > 0.0) {
-      survival += log_miss_;
-    }
+    const double z = error * (intervals == 1.0 ? inverse_std_ : inverse_std_ / std::sqrt(intervals));
+    const double place = (std::clamp(z, -kTailWidth, kTailWidth) + kTailWidth) * kTailSteps;
+    const auto below = static_cast<int>(place);
+    const double survival =
+        (intervals - 1.0) * log_miss_ + tail_[below] + (place - below) * (tail_[below + 1] - tail_[below]);
     return survival > log_silence_ ? survival : std::max(survival, log_silence_ + fade(gap));
   }
 
@@ -72,6 +68,9 @@ class Renewal {
   }
 
  private:
+  static constexpr double kTailWidth = 6.0;
+  static constexpr double kTailSteps = 8.0;
+
   struct Nearest {
     double intervals;
     double error;
@@ -101,7 +100,9 @@ class Renewal {
   std::vector<double> offsets_;  ///< Times of the events of two cycles.
   double mean_, inverse_, std_, precision_, peak_, log_miss_, rate_, log_rate_, silence_, log_silence_, earliest_,
       timeout_;
-  float miss_;
+  double inverse_std_;
+  /// Log probability that an event was missed or is still to come, by deviations from when it was due.
+  std::array<float, static_cast<int>(2 * kTailWidth * kTailSteps) + 2> tail_;
   int longest_phase_;
   bool plain_;
 };

@@ -24,9 +24,9 @@ struct Stream::State {
 
   void use(const Parameters& next) {
     check(next);
-    check(pruning, next, std::numeric_limits<std::int32_t>::max());
     decoder.reset();
     parameters = next;
+    pruning = Pruning::suited_to(next.model);
     stitcher.use(parameters);
     begin_piece();
   }
@@ -70,10 +70,7 @@ struct Stream::State {
   }
 };
 
-Stream::Stream(const Parameters& parameters, const Pruning& pruning) : state_(std::make_unique<State>()) {
-  require(pruning.sum,
-          "a stream decides as it goes, so it cannot find the likeliest whole path; use the default search");
-  state_->pruning = pruning;
+Stream::Stream(const Parameters& parameters) : state_(std::make_unique<State>()) {
   state_->use(parameters);
 }
 

@@ -47,15 +47,15 @@ class LinkingModel {
     log_chance_ = -std::log(std::min(span, kLongestPause));
     // Longer input has more chances to fake an overlap.
     birth_ = sources ? 1e4
-                     : log_chance_ - (trains.filters.empty() ? KNOB(LB, 6.0F) : KNOB(LBF, 4.0F)) -
-                           KNOB(LBN, 2.0F) * std::log1p(events / 1000.0);
+                     : log_chance_ - (trains.filters.empty() ? 7.0F : 6.0F) -
+                           2.0F * std::log1p(events / 1000.0);
   }
 
   [[nodiscard]] static std::size_t initial_tracks() { return 0; }
   [[nodiscard]] static Track initial(std::size_t /*k*/, std::int32_t /*train*/) { return {}; }
   [[nodiscard]] std::size_t most_tracks() const { return sources_.value_or(4 * kMostSources); }
   [[nodiscard]] double clutter(std::int32_t train) const {
-    return -KNOB(LD0, 3.0F) - KNOB(LD, 1.2F) * ends_[train].count;
+    return log_chance_ + 1.5F - 1.2F * ends_[train].count;
   }
   [[nodiscard]] double birth(std::int32_t train) const { return train == 0 ? std::max(birth_, log_chance_) : birth_; }
   [[nodiscard]] static Track born(std::int32_t train) { return {train, train}; }
@@ -67,7 +67,7 @@ class LinkingModel {
 
   [[nodiscard]] double wait(const Track& track, std::int32_t train) const {
     const double next = ends_[std::min<std::size_t>(train + 1, ends_.size() - 1)].start;
-    return fast_log(static_cast<float>(kLeft + 1.0 / (1.0 + std::max(next - ends_[track.longest].end, 0.0) / kPause)));
+    return weight_ * fast_log(static_cast<float>(kLeft + 1.0 / (1.0 + std::max(next - ends_[track.longest].end, 0.0) / kPause)));
   }
 
   [[nodiscard]] Prospect prospect(const Track& track, std::int32_t train) const {
@@ -77,24 +77,25 @@ class LinkingModel {
     const double overlap = (std::min(before.end, after.end) - after.start) / std::max(after.end - after.start, 1e-9);
     double score = std::max(
         -std::log(kPause) - 2.0 * fast_log(static_cast<float>(1.0 + std::clamp(gap, 0.0, 1e9) / kPause)), log_chance_);
-    if (gap <= 0.0) score -= KNOB(LO0, 1.0F) + KNOB(LO, 2.0F) * (1.0 + overlap * after.count);
     if (drifting_.rhythmic) {
-      const float change = (after.first_interval - before.pulse.mean) / KNOB(LI, 0.15F);
+      const float change = (after.first_interval - before.pulse.mean) / 0.15F;
       const float usual = after.first_interval / static_cast<float>(drifting_.spread);
       score += fast_log(0.2F + 0.8F * student(change * change) * static_cast<float>(drifting_.spread) /
-                                   KNOB(LI, 0.15F) / (student(usual * usual) + 0.02F));
+                                   0.15F / (student(usual * usual) + 0.02F));
     }
     const std::size_t features = trains_.filters.size();
+    score = log_chance_ + weight_ * (score - log_chance_);
+    if (gap <= 0.0) score -= 1.0F + 2.0F * (1.0 + overlap * after.count);
     for (std::size_t f = 0; f < features; ++f) {
       const Level& tail = trains_.tails[track.longest * features + f];
       const Level& head = trains_.heads[train * features + f];
       if (tail.variance < 0.0F || head.variance < 0.0F) continue;
       const LevelFilter& filter = trains_.filters[f];
       const float variance =
-          KNOB(LV, 1.5F) * (tail.variance + head.variance + filter.drift(std::abs(gap) * drifting_.period));
+          2.0F * (tail.variance + head.variance + filter.drift(std::abs(gap) * drifting_.period));
       const float rarity = std::min(trains_.rarity[train * features + f], 1e3F);
       // Once the value may have wandered anywhere, it says nothing.
-      const float lost = variance / (variance + KNOB(LL, 1.0F));
+      const float lost = variance / (variance + 1.0F);
       score += fast_log(1e-6F + lost * lost + (1.0F - lost) * filter.fit(tail.mean, variance, head.mean, rarity));
     }
     return {.take = score, .wait = wait(track, train), .over = features > 0 && !sources_ && gap > kLongestPause};
@@ -111,6 +112,8 @@ class LinkingModel {
   std::optional<std::size_t> sources_;
   double log_chance_;
   double birth_;
+  /// Timing alone cannot show that a train is another animal's, so it only breaks ties between the sources there are.
+  double weight_ = trains_.filters.empty() ? 0.35F : 1.0;
 };
 
 std::vector<Ends> follow_pulses(std::span<const double> times, const Parameters& parameters, const Labelling& labelling,
@@ -184,7 +187,7 @@ void link(const LinkingModel::Trains& seen, const Drifting& drifting, std::size_
   LinkingModel model(seen, drifting, static_cast<double>(events), sources);
   Outcome outcome;
   // A new source pays its whole price at once and earns it back slowly, hence the wide margin.
-  Search search(model, {.margin = sources ? 1e6 : 30.0, .cap = static_cast<std::size_t>(KNOB(LCAP, 64.0F))}, outcome);
+  Search search(model, {.margin = sources ? 1e6 : 30.0, .cap = static_cast<std::size_t>(32.0F), .sum = !seen.filters.empty()}, outcome);
   for (std::size_t train = 0; train < trains.size(); ++train) {
     search.step();
     if (search.undecided() < 4 * kLag) continue;

@@ -9,11 +9,12 @@ from timesep import _core
 from timesep.timing import _features
 from timesep.timing._mdl import Candidate, K, judge, no_rhythm, shortest
 from timesep.timing._sample import Sample
-from timesep.timing._steady import SteadyFit
+from timesep.timing._starts import even_counts
+from timesep.timing._steady import SteadyFit, drifts
 
 _FEWEST_EVENTS = 4
 _MARGIN = K("MARGIN", 2.0)  # Nats by which sources must beat no rhythm.
-_FITTING = _core.Pruning(margin=K("FM", 8.0), cap=int(K("FC", 32)))
+_FITTING = _core.Pruning(margin=7.0, cap=20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ def choose(sample: Sample, request: Request) -> Choice:
     if request.model != "drifting" and _starts_steadily(steady):
         steady.grow()
         steady.polish()
-        if steady.is_clear() and not steady.drifts(steady.best) and _leaves_only_clutter(steady):
+        if steady.is_clear() and not drifts(sample, steady.best) and _leaves_only_clutter(steady):
             return _conclude(sample, request, null, steady, [])
 
     jitter, echoes = _find_echoes(sample)
@@ -118,8 +119,10 @@ def _fit_known(sample: Sample, sources: Sequence[_core.SteadySource]) -> Choice:
 
 def _starts_steadily(steady: SteadyFit) -> bool:
     """Whether the first source found is so plainly steady that the rest are worth finding before anything else."""
+    if not any(start.std < 0.02 * start.mean and start.miss < 0.35 for start in steady.shortlist[:1]):
+        return False
     first = steady.grow(most=1)
-    if not first.sources or first.sources[0].miss > 0.3 or steady.drifts(first):
+    if not first.sources or first.sources[0].miss > 0.3 or drifts(steady.sample, first):
         return False
     (source,) = first.sources
     return bool(np.sum(~first.unassigned) > 0.9 * (1 - source.miss) * steady.sample.span / source.mean)
@@ -130,28 +133,25 @@ def _leaves_only_clutter(steady: SteadyFit) -> bool:
     rest = steady.sample[steady.best.unassigned]
     if len(rest) < 2 * _FEWEST_EVENTS or not rest.span:
         return len(rest) < 0.02 * len(steady.sample)
-    if len(rest) > 0.04 * len(steady.sample) and _find_echoes(steady.sample)[0]:
+    if len(rest) > 0.04 * len(steady.sample) and _find_echoes(steady.sample)[1][steady.best.unassigned].mean() > 0.3:
         return False
     null = no_rhythm(rest)
     return shortest(*_fit_drifting(rest, null)).length > null.length - _MARGIN
 
 
 def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
-    """Whether steady sources might beat `others`, judged by the share of the gain that the first source makes."""
-    if not others or len(steady.sample) < 300 or shortest(*others).length > null.length - 0.5 * len(steady.sample):
-        return True
-    rival = shortest(*others)
-    first = steady.grow(most=1)
-    share = 1 - first.unassigned.mean()
-    return bool(steady.by_count[0].length - first.length > K("PROM", 0.3) * share * (null.length - rival.length))
+    """Whether steady sources might beat `others`: not if those explain much, and wander."""
+    rival = shortest(null, *others)
+    return rival.length > null.length - 0.3 * len(steady.sample) or not drifts(steady.sample, rival)
 
 
 def _deserves_exploring(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
     rival = shortest(null, *others)
-    if not others and steady.wanted:
+    if steady.wanted and rival is null:
         return True
-    slack = K("SLACK", 15.0) + 0.1 * (null.length - rival.length)
-    return steady.best.length < rival.length + slack and (bool(steady.best.sources) or len(steady.sample) < 300)
+    if steady.best.sources and steady.best.length < rival.length + 10 + 0.1 * (null.length - rival.length):
+        return True
+    return bool(even_counts(steady.sample.times)) and not drifts(steady.sample, rival)
 
 
 def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
@@ -160,7 +160,7 @@ def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
     best = (0.0, 0)
     for jitter in sample.gap * np.array([5e-3, 1e-3, 2e-4, 4e-5]):
         count = int(np.sum(_core.find_echoes(head, jitter, sample.step) >= 0))
-        if count > max(0.9 * best[1], 0.04 * len(head), 3):
+        if count > max(0.9 * best[1], 0.06 * len(head), 3):
             best = (max(float(jitter), 0.6 * sample.step), count)
         elif jitter < 2e-3 * sample.gap:
             break
@@ -172,9 +172,9 @@ def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
 def _fit_drifting(sample: Sample, null: Candidate) -> list[Candidate]:
     """Trains with a rhythm and, if the features might tell them apart alone, trains without."""
     guess = _core.guess_drifting(sample.times, sample.step)
-    tolerance = K("DT", 1.0) + len(sample) / 300
+    tolerance = 1.0 + len(sample) / 300
     start = sample.parameters(guess.model, guess.clutter)
-    (fit,) = sample.fit([start], int(K("DI", 8)), tolerance, _FITTING)
+    (fit,) = sample.fit([start], 8, tolerance, _FITTING)
     candidates = [judge(fit, sample)]
 
     loose = guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap)

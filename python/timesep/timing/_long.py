@@ -16,8 +16,7 @@ _REFITS = 4
 
 
 def label(sample: Sample, parameters: _core.Parameters, search: Search, progress: Progress | None) -> _core.Labelling:
-    model = parameters.model
-    pruning = search.pruning(len(model.sources) if isinstance(model, _core.Steady) else 0)
+    pruning = search.pruning(parameters.model)
     return _core.separate(*sample.arrays, parameters, pruning, threads=sample.threads, progress=progress)
 
 

@@ -20,9 +20,9 @@ class Search:
         "beam" is the default. "exact", "timeout", "fixed-width" and "restart" are Algorithms 2.1 to 2.4 of Young,
         *Timing based source separation*; they need steady sources, and give the likeliest path.
     margin : float, optional
-        Nats by which a path may trail the best: 12 for the beam, and no limit for the others.
+        Nats by which a path may trail the best: no limit, except for the beam.
     cap : int, optional
-        Most paths: the cube of the number of sources for "fixed-width" and "restart", and 100 for the beam.
+        Most paths: the cube of the number of sources for "fixed-width" and "restart".
     published : bool
         Run the search as the thesis does: with no misses, clutter or terms for the window's ends, and for
         "fixed-width" and "restart" without merging equal paths.
@@ -46,11 +46,12 @@ class Search:
         """Whether the search is for steady sources only."""
         return self.name != "beam" or self.published
 
-    def pruning(self, n_sources: int) -> _core.Pruning:
-        """The core's form of the search, for this many steady sources."""
+    def pruning(self, model: _core.Steady | _core.Drifting) -> _core.Pruning:
+        """The core's form of the search, for this model."""
         if self.name == "beam":
-            usual = _core.Pruning()
+            usual = _core.Pruning.suited_to(model)
             return usual.replace(margin=self.margin or usual.margin, cap=self.cap or usual.cap)
+        n_sources = len(model.sources) if isinstance(model, _core.Steady) else 0
         fixed = self.name in ("fixed-width", "restart")
         return _core.Pruning(
             margin=self.margin or math.inf,

@@ -57,8 +57,8 @@ def separate(
         The kind of source. Events may still turn out to have none.
     search : str or Search
         "beam", or the thesis's "exact", "timeout", "fixed-width" or "restart".
-    fit : {"em", "am", "guess"}
-        Expectation maximisation; alternating maximisation; or one step of that, the thesis's best guess.
+    fit : {"em", "am"}
+        Expectation maximisation, or alternating maximisation (Algorithms 2.7 and 2.6 of the thesis).
     threads : int, optional
         Most threads; every core by default. The result does not depend on it.
     progress : callable, optional
@@ -72,7 +72,7 @@ def separate(
     """
     search = search if isinstance(search, Search) else Search(search)
     _choose_from(model, "model", ("auto", "steady", "drifting"))
-    _choose_from(fit, "fit", ("em", "am", "guess"))
+    _choose_from(fit, "fit", ("em", "am"))
     given = [name for name, value in (("sources", sources), ("start", start), ("parameters", parameters)) if value is not None]
     if len(given) > 1:
         raise ValueError(f"both {given[0]} and {given[1]} were given; give one of them")
@@ -101,7 +101,7 @@ def separate(
             raise ValueError("parameters must be those of an earlier result, which had the same features")
         choice = Choice(parameters)
     elif start is not None or search.published:
-        choice = _fit_from(sample.excerpt(first_stretches(len(sample))), request, start, search, fit)
+        choice = _fit_from(sample.excerpt(first_stretches(len(sample))), request, start, search)
     if parameters is not None or start is not None or search.published:
         labelling = label(sample, choice.parameters, search, progress)
     else:
@@ -146,7 +146,6 @@ def _fit_from(
     request: Request,
     start: Sequence[Source] | Sequence[Sequence[Source]] | None,
     search: Search,
-    fit: str,
 ) -> Choice:
     """Refine each set of starting values with the caller's own search, and keep the best (Algorithm 2.8)."""
     if start is None:
@@ -165,6 +164,6 @@ def _fit_from(
     best = {}
     for count in sorted({len(sources) for sources in sets}):
         alike = [start for start, sources in zip(starts, sets, strict=True) if len(sources) == count]
-        fits = sample.fit(alike, 1 if fit == "guess" else 50, 0.01, search.pruning(count))
+        fits = sample.fit(alike, 50, 0.01, search.pruning(alike[0].model))
         best[count] = shortest(*(judge(one, sample) for one in fits))
     return replace(Choice(shortest(*best.values()).parameters), lengths={k: c.length for k, c in best.items()})

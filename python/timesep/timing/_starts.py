@@ -49,6 +49,20 @@ def likely_sources(times: Floats, span: float, step: float, most: int) -> list[_
     return sources
 
 
+def even_counts(times: Floats) -> range:
+    """The numbers of sources, none of which misses an event, that could make `times` as evenly spread as they are.
+
+    Each adds about 1/6 to the variance of the count in a long window, which for Poisson events equals its mean.
+    """
+    if len(times) < 30:
+        return range(0)
+    gap = (times[-1] - times[0]) / (len(times) - 1)
+    starts = np.linspace(times[0], times[-1] - 11 * gap, 2 * len(times))
+    first = np.searchsorted(times, starts)
+    count = 6 * np.mean([np.var(np.searchsorted(times, starts + gaps * gap) - first) for gaps in range(5, 12)])
+    return range(max(round(0.7 * count), 2), max(round(1.1 * count), 3) + 1) if count < 10 else range(0)
+
+
 def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource, step: float) -> list[float]:
     """The lags, within one interval of `source`, at which `others` follow its events `anchors` time after time.
 

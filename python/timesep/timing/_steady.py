@@ -9,7 +9,7 @@ import numpy as np
 from timesep import _core
 from timesep.timing._mdl import Candidate, K, judge, shortest
 from timesep.timing._sample import Sample
-from timesep.timing._starts import likely_sources, locked_lags, staggered
+from timesep.timing._starts import even_counts, likely_sources, locked_lags, staggered
 
 Sources = list[_core.SteadySource]
 _NARROW = _core.Pruning(margin=8.0, cap=32)
@@ -25,6 +25,8 @@ class SteadyFit:
         self._rng = np.random.default_rng(0)
         self._growing = self.refine([[]], clutter=1.0, iterations=1)[0]
         self._grown = False
+        self.shortlist = likely_sources(sample.times, sample.span, sample.step, 3)
+        """Starting values for the next source."""
 
     @property
     def best(self) -> Candidate:
@@ -47,14 +49,16 @@ class SteadyFit:
         while not self._grown and len(self._growing.sources) < min(most, self.wanted or most):
             present = self._growing
             rest = self.sample[present.unassigned]
-            source = _best_source(rest, self.sample.span)
+            source = _best_source(rest, self.shortlist)
             if source is None:
                 self._grown = True
                 break
             clutter = max(len(rest) - self.sample.span / source.mean * (1 - source.miss), 0.1 * len(rest))
             (grown,) = self.refine([[*present.sources, source]], clutter / len(self.sample), 4, _NARROW)
             self._grown = grown.length >= present.length
-            self._growing = shortest(present, grown)
+            if not self._grown:
+                self._growing = grown
+                self.shortlist = likely_sources(self.sample.times[grown.unassigned], self.sample.span, self.sample.step, 3)
         return self._growing
 
     def polish(self) -> None:
@@ -71,40 +75,26 @@ class SteadyFit:
         """Whether the best leaves so little doubt that no other arrangement of steady sources can win."""
         best = self.best
         return (
-            self.wanted in (None, len(best.sources))
-            and best.confidence > (0.97 if len(self.sample) < 300 else K("CLEAR", 0.9))
+            bool(best.sources)
+            and self.wanted in (None, len(best.sources))
+            and not (_clutter_share(best) > 0.05 and even_counts(self.sample.times))
+            and best.confidence > (0.97 if len(self.sample) < 300 else 0.9)
             and not any(source.miss > 0.3 or source.std > 0.15 * source.mean for source in best.sources)
         )
 
-    def drifts(self, candidate: Candidate) -> bool:
-        """Whether any source's intervals are long or short in runs, as those of a steady source are not."""
-        labels = candidate.fit.labelling.sources
-        for k, source in enumerate(candidate.sources):
-            gaps = np.diff(self.sample.times[labels == k])
-            errors = gaps[gaps < 1.5 * source.mean] - source.mean
-            if len(errors) < 12 or source.stagger or source.std < 1e-6 * source.mean:
-                continue
-            errors -= errors.mean()
-            recent = np.convolve(errors, 0.6 ** np.arange(8))[: len(errors) - 1]
-            if recent @ errors[1:] * math.sqrt(len(errors)) > 3.5 * np.linalg.norm(recent) * np.linalg.norm(errors):
-                return True
-        return False
-
     def explore(self) -> None:
         """Climb from fresh starts and from the neighbours of the best, for as long as the doubt warrants."""
-        effort = K("EFF", 1.0) * min(1.0, 150 / len(self.sample)) * min(1.0, 0.15 + 4 * (1 - self.best.confidence))
+        doubt = 1 - self.best.confidence if _clutter_share(self.best) < 0.3 else 1.0
+        effort = 0.5 * min(1.0, 150 / len(self.sample)) * min(1.0, 0.15 + 4 * doubt)
         tried: set[Candidate] = set()
-        if self.wanted is not None and self.wanted not in self.by_count:
-            self._climb(self._fresh(self.wanted, max(int(60 * effort), 4)))
-        seeded: set[int] = set()
-        for _ in range(int(K("ROUNDS", 12))):
+        even = even_counts(self.sample.times)
+        for count in [self.wanted] if self.wanted else even:
+            self._climb(self._fresh(count, max(int(3 * count**1.5 * effort), 2)))
+        for _ in range(12):
             count = len(self.best.sources)
-            nearby = [count] if self.wanted else range(max(count - 1, 1), min(count + 2, _core.MOST_SOURCES + 1))
-            for other in set(nearby) - seeded:
-                self._climb(self._fresh(other, int(K("FR", 6) * other**1.5 * effort)))
-            seeded.update(nearby)
+            nearby = [count] if self.wanted else range(max(count - 1, 1), count + 2)
             leaders = [self.by_count[k] for k in nearby if k in self.by_count]
-            leaders = [c for c in leaders if c not in tried and c.length < self.best.length + K("LEAD", 6.0)]
+            leaders = [c for c in leaders if c not in tried and c.length < self.best.length + 6.0]
             if not leaders:
                 break
             for leader in leaders:
@@ -117,21 +107,21 @@ class SteadyFit:
     def _climb(self, starts: Sequence[Sources], clutter: float = 0.0) -> None:
         """Take a few steps from every start, and go on from the best of each count."""
         starts = [start for start in starts if 0 < len(start) <= _core.MOST_SOURCES]
-        rough = _refine(self.sample, starts, max(clutter, 0.01), int(K("ROUGH", 2)), _NARROW)
+        rough = _refine(self.sample, starts, max(clutter, 0.01), 1, _NARROW)
         rough.sort(key=lambda candidate: candidate.length)
         for count in {len(start) for start in starts}:
             known = self.by_count.get(count)
-            best = [c for c in rough if len(c.sources) == count][: int(K("TOP", 3))]
+            best = [c for c in rough if len(c.sources) == count][: 2]
             best = [c for c in best if known is None or c.length < known.length + 15]
             if best:
                 self.refine([c.sources for c in best], _clutter_share(best[0]))
 
     def _jitter(self) -> float:
         jitters = sorted(source.std for source in self.best.sources)
-        return jitters[len(jitters) // 2] if jitters else 0.2 * self.sample.gap
+        return jitters[len(jitters) // 2] if _clutter_share(self.best) < 0.3 else 0.25 * self.sample.gap
 
     def _at_rates(self, rates: Sequence[float], miss: float = 0.01) -> Sources:
-        jitter = K("JIT", 1.2) * self._jitter()
+        jitter = 1.2 * self._jitter()
         return [_core.SteadySource(mean=1 / rate, std=min(jitter, 0.25 / rate), miss=miss) for rate in rates]
 
     def _share_out(self, rate: float, count: int) -> Sources:
@@ -169,11 +159,29 @@ class SteadyFit:
             for other in likely_sources(freed, self.sample.span, self.sample.step, 2):
                 yield [*others, other]
         groups = [group for size in (1, 2, 3) for group in combinations(doubtful, size)]
-        for _ in range(int(K("MV", 4) * effort * min(len(groups), 25))):
+        for _ in range(int(4 * effort * min(len(groups), 25))):
             group = groups[self._rng.integers(len(groups))]
             count = len(group) + (0 if self.wanted else int(self._rng.choice([-1, 0, 0, 1])))
             if count:
                 yield _without(sources, *group) + self._share_out(spare + sum(rates[k] for k in group), count)
+
+
+def drifts(sample: Sample, candidate: Candidate) -> bool:
+    """Whether the intervals of the trains that `candidate` found are long or short in runs, as steady ones are not."""
+    trains, scores = candidate.fit.labelling.trains, []
+    sizes = np.bincount(trains + 1)[1:]
+    for train in np.argsort(-sizes, kind="stable")[:12]:
+        gaps = np.sort(np.diff(times := sample.times[trains == train]))
+        if len(gaps) < 12 or gaps[len(gaps) // 2] - gaps[len(gaps) // 8] < 1e-6 * gaps[len(gaps) // 2]:
+            continue
+        errors = np.diff(times) / gaps[len(gaps) // 2] - 1
+        errors = errors[np.abs(errors) < 0.4]
+        if len(errors) < 10:
+            continue
+        errors -= errors.mean()
+        recent = np.convolve(errors, 0.6 ** np.arange(8))[: len(errors) - 1]
+        scores.append(recent @ errors[1:] * math.sqrt(len(errors) / ((recent @ recent) * (errors @ errors) + 1e-300)))
+    return bool(scores) and bool(max(*scores, sum(scores) / math.sqrt(len(scores))) > 3.5)
 
 
 def _refine(
@@ -185,12 +193,12 @@ def _refine(
     return [judge(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning)]
 
 
-def _best_source(rest: Sample, span: float) -> _core.SteadySource | None:
+def _best_source(rest: Sample, starts: Sources) -> _core.SteadySource | None:
     """The one source, staggered or not, that best explains some of `rest`."""
-    starts = likely_sources(rest.times, span, rest.step, 3)
     if not starts:
         return None
-    best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 2, _NARROW))
+    best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 0, _NARROW))
+    (best,) = _refine(rest, [best.sources], _clutter_share(best), 3, _NARROW)
     (source,) = best.sources
     lags = locked_lags(rest.times[~best.unassigned], rest.times[best.unassigned], source, rest.step)
     return staggered(source, lags) if lags else source
