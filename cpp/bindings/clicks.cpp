@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "convert.hpp"
+#include "timesep/shapes.hpp"
 
 namespace timesep::bindings {
 namespace {
@@ -65,16 +66,16 @@ void bind_clicks(py::module_& module) {
   module.def(
       "whitened_clips",
       [](const py::object& sound, const DetectOptions& options, int channel, const Input<std::int64_t>& starts,
-         py::ssize_t length, int threads) {
+         py::ssize_t length, int threads, const Progress& progress) {
         const Sound view = as_sound(sound);
         const auto places = as_span(starts);
-        return to_array(without_gil(threads, {},
+        return to_array(without_gil(threads, progress,
                                     [&](const Control& control) {
                                       return whitened_clips(view, options, channel, places, length, control);
                                     }),
                         {starts.size(), length});
       },
-      "sound"_a, "options"_a, "channel"_a, "starts"_a, "length"_a, "threads"_a);
+      "sound"_a, "options"_a, "channel"_a, "starts"_a, "length"_a, "threads"_a, "progress"_a = py::none());
 
   py::class_<Voice>(module, "Voice")
       .def(py::init([](int channel, std::pair<double, double> band, std::vector<float> pulse, std::vector<float> colour,
@@ -105,6 +106,33 @@ void bind_clicks(py::module_& module) {
         return tables;
       },
       "sound"_a, "options"_a, "voices"_a, "threads"_a);
+
+  module.def(
+      "label_shapes",
+      [](const Input<double>& times, const Input<float>& clips, std::vector<Source> sources, bool timing,
+         const std::optional<Input<float>>& templates, bool last, std::size_t slack, double noise, bool detect,
+         std::size_t width, const Progress& progress) {
+        const py::ssize_t length = clips.shape(1) - 2 * slack, count = std::ssize(sources);
+        const ShapeOptions options{std::move(sources),
+                                   timing,
+                                   templates ? Template::kGiven
+                                   : last    ? Template::kLast
+                                             : Template::kMean,
+                                   templates ? as_span(*templates) : std::span<const float>(),
+                                   static_cast<std::size_t>(length),
+                                   slack,
+                                   noise,
+                                   detect,
+                                   width};
+        const auto at = as_span(times);
+        const auto samples = as_span(clips);
+        auto found = without_gil(1, progress,
+                                 [&](const Control& control) { return label_shapes(at, samples, options, control); });
+        return std::tuple{to_array(std::move(found.labels)), to_array(std::move(found.templates), {count, length}),
+                          found.score};
+      },
+      "times"_a, "clips"_a, py::kw_only(), "sources"_a, "timing"_a, "templates"_a, "last"_a, "slack"_a, "noise"_a,
+      "detect"_a, "width"_a, "progress"_a);
 }
 
 }  // namespace timesep::bindings

@@ -2,5 +2,6 @@
 
 from timesep.clicks._detect import THESIS, detect
 from timesep.clicks._separate import separate_clicks
+from timesep.clicks._shapes import Shapes, follow_clicks, separate_shapes
 
-__all__ = ["THESIS", "detect", "separate_clicks"]
+__all__ = ["THESIS", "Shapes", "detect", "follow_clicks", "separate_clicks", "separate_shapes"]

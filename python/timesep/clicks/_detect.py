@@ -42,17 +42,18 @@ class Detector:
         max_delay: float,
         threshold: float | None = None,
         whiten: bool = True,
+        most_channels: int | None = None,
     ) -> "Detector":
         if band is not None and not (np.shape(band) == (2,) and all(isinstance(edge, Real) for edge in band)):
             raise ValueError(f"band is {band!r}; give its low and high edge in Hz, such as (2000, 15000)")
-        channels = recording.usable_channels()
+        channels = recording.usable_channels()[:most_channels]
         options = _core.DetectOptions(
             band=band,
-            dead_time=None if dead_time is None else _number(dead_time, "dead_time"),
-            false_alarms=_number(false_alarms, "false_alarms"),
-            threshold=None if threshold is None else _number(threshold, "threshold"),
+            dead_time=None if dead_time is None else number(dead_time, "dead_time"),
+            false_alarms=number(false_alarms, "false_alarms"),
+            threshold=None if threshold is None else number(threshold, "threshold"),
             whiten=bool(whiten),
-            max_delay=_number(max_delay, "max_delay"),
+            max_delay=number(max_delay, "max_delay"),
             channels=channels,
         )
         return cls(recording, channels, options, core_threads(threads))
@@ -140,7 +141,7 @@ def detect(
     return detector.recording.events(found.times, found.features)
 
 
-def _number(value: object, name: str) -> float:
+def number(value: object, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"{name} is {value!r}; give a number")
     return float(value)
