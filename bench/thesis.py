@@ -44,8 +44,7 @@ class Scene:
         return self.runs[method, arguments]
 
     def error(self, method, *arguments):
-        result = self.run(method, *arguments)
-        return 0.0 if result is None and len(self.sources) == 1 else self.error_of(result)
+        return self.error_of(self.run(method, *arguments))
 
     def error_of(self, result):
         """With no result, all events count as one source's."""
@@ -98,9 +97,12 @@ def refined(s, starts, fit, search=A23):
     return separate(s.times, start=starts, fit=fit, search=search, threads=options.threads)
 
 
+def histogram_starts(s, peaks):
+    return rhythm.histogram_sources(s.times, len(s.sources), peaks=peaks, longest=LONGEST, jitter=SIGMA)
+
+
 def from_histogram(s, peaks, fit, search):
-    starts = rhythm.histogram_sources(s.times, len(s.sources), peaks=peaks, longest=LONGEST, jitter=SIGMA)
-    return refined(s, starts, fit, search)
+    return refined(s, histogram_starts(s, peaks), fit, search)
 
 
 def from_search(s, count, fit):
@@ -125,7 +127,8 @@ def description_length(result):
     return min(result.mdl.values())
 
 
-# Tables: a header, and rows of (method, published figures or None, a function that gives our cells).
+# Tables: a header, and rows of (method, published figures, a function that gives our cells).
+# The rows of the default have None for their published figures.
 
 
 def cell(values, digits=4):
@@ -135,8 +138,18 @@ def cell(values, digits=4):
     return f"{np.mean(values):.{digits}f}{error} ({len(values)})"
 
 
+def with_mean(groups, digits=4):
+    """A cell for each group and, if they are those of K = 1 to 5, one for the mean of their means."""
+    cells = [cell(group, digits) for group in groups]
+    if len(groups) == 5:
+        groups = [group for group in groups if len(group) > 1]
+        error = math.hypot(*(np.std(group, ddof=1) / math.sqrt(len(group)) for group in groups)) / len(groups)
+        cells.append(f"{np.mean([np.mean(group) for group in groups]):.{digits}f} ± {error:.{digits}f}")
+    return cells
+
+
 def over(kind, counts, trials, measure, digits=4):
-    return lambda: [cell([measure(s) for s in scenes(kind, k, trials[k])], digits) for k in counts]
+    return lambda: with_mean([[measure(s) for s in scenes(kind, k, trials[k])] for k in counts], digits)
 
 
 def wide(trials, method, *arguments, first=2):
@@ -144,7 +157,7 @@ def wide(trials, method, *arguments, first=2):
 
 
 def columns(first):
-    return [f"K = {k}" for k in range(first, 6)]
+    return [f"K = {k}" for k in range(first, 6)] + ["Mean"] * (first == 1)
 
 
 def given_count(s):
@@ -196,10 +209,10 @@ def table_2_4_1():
 
     # The cluster number is the count of the fit with five sources, which MDL needs as well.
     return columns(1), [
-        ("AM, cluster number", "0.23 0.82 0.89 0.87 0", wrong(COUNTING, from_search, 5, "am")),
-        ("EMV, cluster number", "0.62 0.85 0.93 0.90 0", wrong(COUNTING, from_search, 5, "em")),
-        ("AM, MDL", "0 0.05 0.11 0.29 0.25", wrong(COUNTING, by_mdl, "am")),
-        ("EMV, MDL", "0 0.05 0.13 0.24 0.16", wrong(COUNTING, by_mdl, "em")),
+        ("AM, cluster number", "0.23 0.82 0.89 0.87 0 0.56", wrong(COUNTING, from_search, 5, "am")),
+        ("EMV, cluster number", "0.62 0.85 0.93 0.90 0 0.66", wrong(COUNTING, from_search, 5, "em")),
+        ("AM, MDL", "0 0.05 0.11 0.29 0.25 0.14", wrong(COUNTING, by_mdl, "am")),
+        ("EMV, MDL", "0 0.05 0.13 0.24 0.16 0.12", wrong(COUNTING, by_mdl, "em")),
         ("Nothing given", None, wrong(QUICK, default)),
     ]
 
@@ -209,10 +222,10 @@ def table_2_4_2():
         return over("wide", range(1, 6), COUNTING, lambda s: s.error(from_search, len(s.sources), fit))
 
     return columns(1), [
-        ("AM at K̂", "0 0.0061 0.0156 0.0526 0.1305", wide(COUNTING, by_mdl, "am", first=1)),
-        ("EMV at K̂", "0 0.0086 0.0159 0.0579 0.1275", wide(COUNTING, by_mdl, "em", first=1)),
-        ("AM at K", "0 0.0142 0.0338 0.0907 0.1655", at_k("am")),
-        ("EMV at K", "0 0.0114 0.0343 0.0818 0.1399", at_k("em")),
+        ("AM at K̂", "0 0.0061 0.0156 0.0526 0.1305 0.0410", wide(COUNTING, by_mdl, "am", first=1)),
+        ("EMV at K̂", "0 0.0086 0.0159 0.0579 0.1275 0.0420", wide(COUNTING, by_mdl, "em", first=1)),
+        ("AM at K", "0 0.0142 0.0338 0.0907 0.1655 0.0608", at_k("am")),
+        ("EMV at K", "0 0.0114 0.0343 0.0818 0.1399 0.0535", at_k("em")),
         ("Nothing given", None, wide(QUICK, default, first=1)),
         ("K given", None, wide(QUICK, given_count, first=1)),
     ]
@@ -221,7 +234,7 @@ def table_2_4_2():
 def table_2_4_3():
     def spread(method):
         tallies = [np.bincount([s.count(method) for s in scenes("short", k, 100)]) for k in range(1, 6)]
-        return [", ".join(f"{k}: {100 * n / t.sum():.0f}" for k, n in enumerate(t) if n) for t in tallies]
+        return [", ".join(f"{k}: {100 * n / t.sum():.0f}" for k, n in enumerate(t) if n) for t in tallies] + [""]
 
     def wrong(method):
         return over("short", range(1, 6), QUICK, lambda s: s.miscounted(method), 2)
@@ -232,11 +245,12 @@ def table_2_4_3():
         "1: 5, 2: 27, 3: 50, 4: 9, 5: 6, 6: 1, 7: 1, 8: 1",
         "2: 6, 3: 12, 4: 38, 5: 20, 6: 12, 7: 6, 8: 4, 9: 2",
         "2: 1, 3: 2, 4: 6, 5: 31, 6: 27, 7: 18, 8: 10, 9: 5",
+        "",
     ]
     return columns(1), [
         ("K̂: % of scenes, A3.6", published, lambda: spread(from_autocorrelation)),
         ("K̂: % of scenes", None, lambda: spread(default)),
-        ("Wrong counts, A3.6", "0.22 0.28 0.50 0.62 0.69", wrong(from_autocorrelation)),
+        ("Wrong counts, A3.6", "0.22 0.28 0.50 0.62 0.69 0.46", wrong(from_autocorrelation)),
         ("Wrong counts", None, wrong(default)),
     ]
 
@@ -246,12 +260,12 @@ def table_2_4_4():
         groups = [
             [s for s in scenes("short", k, 100) if not (right_only and s.miscounted(method))] for k in range(1, 6)
         ]
-        return [cell([s.error(method) for s in group]) for group in groups]
+        return with_mean([[s.error(method) for s in group] for group in groups])
 
     return columns(1), [
-        ("All scenes, A3.6", "0 0.1663 0.2979 0.3479 0.3940", lambda: errors(from_autocorrelation, False)),
+        ("All scenes, A3.6", "0 0.1663 0.2979 0.3479 0.3940 0.2412", lambda: errors(from_autocorrelation, False)),
         ("All scenes", None, lambda: errors(default, False)),
-        ("Where K̂ = K, A3.6", "0 0.0839 0.1418 0.2168 0.2452", lambda: errors(from_autocorrelation, True)),
+        ("Where K̂ = K, A3.6", "0 0.0839 0.1418 0.2168 0.2452 0.1375", lambda: errors(from_autocorrelation, True)),
         ("Where K̂ = K", None, lambda: errors(default, True)),
     ]
 
@@ -265,7 +279,7 @@ def table_2_5_1():
         return [f"{counts.count(k)} of {len(counts)}" for k in range(1, 6)]
 
     lengths = by_count(3, lambda s, k: description_length(s.run(radar_fit, k)), 0)
-    return columns(1), [
+    return columns(1)[:-1], [
         ("MDL", "4111.9 2662.1 209.8 379.8 500.9", lengths),
         ("Error", "0.9990 0.5630 0.0040 0.2210 0.3710", by_count(3, lambda s, k: s.error(radar_fit, k), 4)),
         ("Error, K imposed", None, by_count(20, lambda s, k: s.error(default, k), 4)),
@@ -274,9 +288,18 @@ def table_2_5_1():
 
 
 def table_3_2_1():
+    def offered(peaks):
+        def measure(s):
+            means = np.array([source.mean for start in histogram_starts(s, peaks) for source in start])
+            return all((np.abs(means - source.mean) < 5 * SIGMA).any() for source in s.sources)
+
+        return over("wide", range(2, 6), QUICK, measure, 2)
+
     return columns(2), [
         ("A3.2*", "0.0241 0.1233 0.2225 0.3377", wide(SLOW, from_histogram, "highest", "guess", A24)),
         ("A3.2", "0.0173 0.0611 0.1211 0.2405", wide(SLOW, from_histogram, "expected", "guess", A24)),
+        ("Scenes with a peak for every source, A3.2*", "", offered("highest")),
+        ("Scenes with a peak for every source, A3.2", "", offered("expected")),
         ("K given", None, wide(QUICK, given_count)),
     ]
 
@@ -322,7 +345,8 @@ def markdown(name, old=""):
         if published is None:
             lines.append(line(method, "**default**", *ours()))
             continue
-        lines.append(line(method, "published", *(published.split() if isinstance(published, str) else published)))
+        if published:
+            lines.append(line(method, "published", *(published.split() if isinstance(published, str) else published)))
         kept = [row for row in old.splitlines() if row.startswith(line(method, "ours"))]
         lines.append(kept[0] if kept else line(method, "ours", *ours()))
     return "\n".join(lines)

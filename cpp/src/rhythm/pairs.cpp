@@ -97,8 +97,9 @@ TIMESEP_INLINE void count_pair(const Visit visit, float* phases) {
     if constexpr (kPhase == Phase::restarted) {
       // Before a row's first pair the phase is NaN, and so that pair is no stray.
       const double previous = block.previous[lane];
-      const bool stray = (earlier != origin) & (earlier != previous) &
-                         ((whole < 2) | (std::abs(phase) > whole * block.tolerance[lane]));
+      const bool unchained = (earlier != origin) & (earlier != previous);
+      const bool off_beat = (whole < 2) | (std::abs(phase) > whole * block.tolerance[lane]);
+      const bool stray = unchained & off_beat;
       phase = stray ? phase : 0.0;
       // Both only ever rise. A plain assignment would compile to a masked store, which is slow.
       const double end = inside ? later : -kInfinity, restart = stray ? -kInfinity : end;

@@ -185,7 +185,7 @@ class _Stretch:
         choices = []
         for row, readings in sorted(self.seen.items()):
             columns = 1 + sum(column - 1 in readings for column in readings)
-            if columns * found.step >= min(1.5 * found.windows[row], 0.75 * len(found.times) * found.step):
+            if columns * found.step >= min(1.5 * found.windows[row] + found.step, 0.75 * len(found.times) * found.step):
                 start, end = self._span(found, list(readings))
                 choices.append([_typical(readings, count, start, end) for count in _usual_counts(readings)])
         return Segment(*self._span(found, list(chain(*self.seen.values()))), _combine(choices))
