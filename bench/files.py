@@ -1,6 +1,6 @@
 """Speed and memory of reading files, of the command and of batch runs, each beside a peer or a baseline.
 
-Run `python bench/files.py`, or name some of the parts: csv, pgdf, command, report, batch, memory.
+Run `python bench/files.py`, or name some of the parts: csv, pgdf, command, report, batch, cores, memory.
 """
 
 import os
@@ -171,14 +171,18 @@ def batch_speed(folder):
         for path in small.rglob("*.csv"):
             batch.separate_files(path, threads=1)
 
-    small, large = archive(folder, 100, 60), archive(folder, 80, 1800)
+    small = archive(folder, 100, 60)
     alone, first, again = best(work, *[partial(batch.run, small, folder / "out", jobs=1)] * 2, rounds=1) * 1000 / 100
     header = ["Batch, ms a file", "reading and separating", "batch", "beyond that work, outputs included", "rerun"]
     table(header, [("100 tables of a minute", alone, first, first - alone, again)])
+
+
+def batch_cores(folder):
+    large = archive(folder, 80, 300)
     one, two = best(*(partial(command, "batch", large, "-o", folder / f"on{n}", cores=n) for n in (1, 2)), rounds=1)
     table(
         ["timesep batch", "one core (s)", "two cores (s)", "speed-up"],
-        [("80 tables of half an hour", one, two, one / two)],
+        [("80 tables of five minutes", one, two, one / two)],
     )
 
 
@@ -195,6 +199,7 @@ PARTS = {
     "command": start_up_and_size,
     "report": html,
     "batch": batch_speed,
+    "cores": batch_cores,
     "memory": batch_memory,
 }
 
