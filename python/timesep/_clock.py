@@ -108,24 +108,39 @@ def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _tick(offsets: NDArray[np.float64], precision: float) -> float:
-    """The step of which every gap is a multiple, or 0.
-
-    Ticks may be slightly uneven, as when sample numbers were turned into seconds and printed to a few decimals.
-    """
+    """The step of which every gap is a multiple, or 0."""
     gaps = np.sort(np.diff(offsets[:2049]))
-    tied = len(gaps) > 0 and gaps[0] <= 4 * precision
-    gaps = gaps[gaps > 4 * precision]
-    if len(gaps) < 2:
+    ties = int(np.searchsorted(gaps, 4 * precision, "right"))
+    if len(gaps) - ties < 2:
         return 0.0
+    tick = max(_exact_tick(gaps[ties:], precision), _uneven_tick(gaps[ties:], precision))
+    single = int(np.searchsorted(gaps, 1.5 * tick))
+    # A lone event on nearly every tick is a rhythm, and no rounding.
+    return 0.0 if not ties and single - 3 * (len(gaps) - single) >= 4 else tick
+
+
+def _exact_tick(gaps: NDArray[np.float64], precision: float) -> float:
+    """The greatest common divisor of the ascending `gaps`, if it stands well clear of their precision."""
+    tick, error = float(gaps[0]), 2 * precision
+    while tick > 1e4 * error:
+        multiples = np.rint(gaps / tick)
+        rests, errors = np.abs(gaps - multiples * tick), 2 * precision + multiples * error
+        uneven = np.flatnonzero(rests > errors)
+        if not len(uneven):
+            return tick
+        tick, error = float(rests[uneven[0]]), float(errors[uneven[0]])
+    return 0.0
+
+
+def _uneven_tick(gaps: NDArray[np.float64], precision: float) -> float:
+    """A tick that the `gaps` keep to roughly, as when sample numbers were printed as seconds to a few decimals."""
     differences = np.diff(gaps, prepend=0.0)
     differences = np.sort(differences[differences > 4 * precision])
     # Rounding leaves a cluster of tiny differences; each jump above it may be the tick.
     jumps = np.flatnonzero(differences[1:] > 5 * differences[:-1]) + 1
-    for guess in differences[np.r_[jumps[:3][::-1], 0]]:
-        tick = _refine_tick(gaps, differences, float(guess)) if guess < 1.2 * gaps[0] else 0.0
-        if tick:  # A lone event on nearly every tick is a rhythm, and no rounding.
-            return tick if tied or gaps[int(0.7 * len(gaps))] > 1.5 * tick else 0.0
-    return 0.0
+    guesses = differences[np.r_[jumps[:3][::-1], 0]]
+    ticks = (_refine_tick(gaps, differences, float(guess)) for guess in guesses if guess < 1.2 * gaps[0])
+    return next(filter(None, ticks), 0.0)
 
 
 def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], tick: float) -> float:

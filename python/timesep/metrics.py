@@ -64,7 +64,9 @@ def _as_labels(truth: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.int64], 
     return np.nan_to_num(true, nan=-1).astype(np.int64), np.nan_to_num(found, nan=-1).astype(np.int64)
 
 
-def _previous_events(truth: ArrayLike, labels: ArrayLike, times: ArrayLike | None, pause: float) -> list[NDArray[np.int64]]:
+def _previous_events(
+    truth: ArrayLike, labels: ArrayLike, times: ArrayLike | None, pause: float
+) -> list[NDArray[np.int64]]:
     sides = _as_labels(truth, labels)
     if times is None and pause < np.inf:
         raise ValueError(f"pause is {pause}, but there are no times; give times as well")

@@ -38,6 +38,7 @@ Replay replay(const Feature& feature, const Scene& scene, const Scene::Column& c
 // A pattern search on the logs of noise and wander, with an EM step for the outliers after each round.
 void maximise(Feature& feature, const Scene& scene, const Scene::Column& column, std::span<const Decision> decisions) {
   constexpr double kLeastGain = 8.0;  // Nats: the cost of three parameters.
+  constexpr double kBlur = 0.04;      // Nats a link that the estimated density of all values may be off by.
   std::vector<Level> levels(decisions.size());
   Replay best = replay(feature, scene, column, decisions, levels);
   if (best.links < 5.0 || best.gaps <= 0.0) return;
@@ -65,7 +66,7 @@ void maximise(Feature& feature, const Scene& scene, const Scene::Column& column,
     feature.outliers = (best.outliers + 0.5) / (best.links + 1.0);
     best = replay(feature, scene, column, decisions, levels);
   }
-  feature.telling = best.score > kLeastGain;
+  feature.telling = best.score > kLeastGain + kBlur * best.links;
 }
 
 }  // namespace

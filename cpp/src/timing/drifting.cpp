@@ -10,7 +10,7 @@ namespace {
 constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
 constexpr float kOutOfSight = 1e9F;
-constexpr float kLoneEnd = -30.0F;    // A train of one event is clutter by another name.
+constexpr float kLoneEnd = -30.0F;  // A train of one event is clutter by another name.
 
 }  // namespace
 
@@ -29,8 +29,7 @@ double DriftingModel::clutter(std::int32_t event) {
     const double rate = std::clamp(scene_.clutter_rate(parameters_, in_sight_++) * drifting_.period, 1e-30, 1e30);
     clutter_.push_back(fast_log(static_cast<float>(rate)));
     prices_.resize(in_sight_ + 8);  // Vectors may read past the last event.
-    prices_[in_sight_ - 1] =
-        fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + -0.3F));
+    prices_[in_sight_ - 1] = fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + -0.3F));
   }
   const double* times = scene_.times().data() + event + 1;
   const double inverse = 1.0 / drifting_.period;
@@ -61,7 +60,8 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
   std::array<float, kReach + 8> scores;
   if (!filter.rhythmic()) {
 #pragma omp simd
-    for (int k = 0; k < padded; ++k) scores[k] = fast_log(PulseFilter::loose_density(forecast.inverse_interval, gaps[k]));
+    for (int k = 0; k < padded; ++k)
+      scores[k] = fast_log(PulseFilter::loose_density(forecast.inverse_interval, gaps[k]));
   } else if (pulse.intervals == 0) {
 #pragma omp simd
     for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.first_density(gaps[k]));

@@ -13,7 +13,7 @@ namespace {
 constexpr int kLags = EchoFinder::kLags;
 constexpr int kMembers = 2 * EchoFinder::kRun + 1;
 constexpr double kSteadier = 4.0;  // How much steadier than the rhythm the lag must be.
-constexpr float kShare = 0.2F;        // Of the events, those that have an echo of one given lag.
+constexpr float kShare = 0.2F;     // Of the events, those that have an echo of one given lag.
 
 // Ties the pairs that start at `first` to those that start up to `count` events away. Times are in jitters.
 TIMESEP_INLINE void tie(const double* times, std::int32_t first, int direction, int count, std::int32_t end,
@@ -124,7 +124,8 @@ bool EchoFinder::is_rhythm(std::span<const double> times, const Run& run) const 
   if (shortest <= 0.0) return true;
   for (const double parts : {1.0, 2.0, 3.0}) {
     std::array<double, kMembers> intervals;
-    for (int k = 0; k + 1 < size; ++k) intervals[k] = gaps[k] / std::max(std::floor(gaps[k] * parts / shortest + 0.5), 1.0);
+    for (int k = 0; k + 1 < size; ++k)
+      intervals[k] = gaps[k] / std::max(std::floor(gaps[k] * parts / shortest + 0.5), 1.0);
     if (scatter(std::span(intervals).first(size - 1)) * parts < kSteadier * lag_scatter) return true;
   }
   return false;

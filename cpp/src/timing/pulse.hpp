@@ -8,7 +8,6 @@
 #include "support/simd.hpp"
 #include "timesep/parameters.hpp"
 #include "timing/features.hpp"
-#include "timing/knob.hpp"
 
 namespace timesep {
 
@@ -91,7 +90,8 @@ class PulseFilter {
     const float chance = skipped * forecast.skip * again + (1.0F - skipped) * forecast.regular;
     const float off = 1.0F + ratio * ratio * kPauseShape;
     const float scale = forecast.inverse_interval * static_cast<float>(gap > shortest_);
-    return {scale * chance * student, scale * forecast.pause * 2.0F * kPauseShape * ratio / (off * off), beats, error, stretch};
+    return {scale * chance * student, scale * forecast.pause * 2.0F * kPauseShape * ratio / (off * off), beats, error,
+            stretch};
   }
 
   /// Moves `pulse` on by one gap.

@@ -8,7 +8,8 @@
 
 namespace timesep {
 
-Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given, const Control& control) {
+Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given,
+                   const Control& control) {
   const Pruning pruning = given.value_or(Pruning::suited_to(parameters.model));
   const std::size_t count = events.times.size();
   check(parameters);

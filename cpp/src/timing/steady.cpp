@@ -55,11 +55,13 @@ Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain) 
   static const auto normal_tail = [] {
     decltype(tail_) tail;
     for (std::size_t k = 0; k < tail.size(); ++k) {
-      tail[k] = static_cast<float>(0.5 * std::erfc((static_cast<double>(k) / kTailSteps - kTailWidth) / std::numbers::sqrt2));
+      tail[k] =
+          static_cast<float>(0.5 * std::erfc((static_cast<double>(k) / kTailSteps - kTailWidth) / std::numbers::sqrt2));
     }
     return tail;
   }();
-  for (std::size_t k = 0; k < tail_.size(); ++k) tail_[k] = fast_log(static_cast<float>(miss + (1.0 - miss) * normal_tail[k]));
+  for (std::size_t k = 0; k < tail_.size(); ++k)
+    tail_[k] = fast_log(static_cast<float>(miss + (1.0 - miss) * normal_tail[k]));
   log_miss_ = std::log(std::max(miss, 1e-30));
   peak_ = std::log((1.0 - miss) / (std_ * std::sqrt(2.0 * std::numbers::pi)));
   rate_ = (1.0 - miss) / mean_;

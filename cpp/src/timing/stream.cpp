@@ -70,9 +70,7 @@ struct Stream::State {
   }
 };
 
-Stream::Stream(const Parameters& parameters) : state_(std::make_unique<State>()) {
-  state_->use(parameters);
-}
+Stream::Stream(const Parameters& parameters) : state_(std::make_unique<State>()) { state_->use(parameters); }
 
 Stream::Stream(Stream&&) noexcept = default;
 Stream& Stream::operator=(Stream&&) noexcept = default;

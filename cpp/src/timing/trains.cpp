@@ -46,17 +46,13 @@ class LinkingModel {
     for (const Ends& ends : ends_) span = std::max(span, ends.end - ends_.front().start);
     log_chance_ = -std::log(std::min(span, kLongestPause));
     // Longer input has more chances to fake an overlap.
-    birth_ = sources ? 1e4
-                     : log_chance_ - (trains.filters.empty() ? 7.0F : 6.0F) -
-                           2.0F * std::log1p(events / 1000.0);
+    birth_ = sources ? 1e4 : log_chance_ - (trains.filters.empty() ? 7.0F : 6.0F) - 2.0F * std::log1p(events / 1000.0);
   }
 
   [[nodiscard]] static std::size_t initial_tracks() { return 0; }
   [[nodiscard]] static Track initial(std::size_t /*k*/, std::int32_t /*train*/) { return {}; }
   [[nodiscard]] std::size_t most_tracks() const { return sources_.value_or(4 * kMostSources); }
-  [[nodiscard]] double clutter(std::int32_t train) const {
-    return log_chance_ + 1.5F - 1.2F * ends_[train].count;
-  }
+  [[nodiscard]] double clutter(std::int32_t train) const { return log_chance_ + 1.5F - 1.2F * ends_[train].count; }
   [[nodiscard]] double birth(std::int32_t train) const { return train == 0 ? std::max(birth_, log_chance_) : birth_; }
   [[nodiscard]] static Track born(std::int32_t train) { return {train, train}; }
   [[nodiscard]] static Choice choice(const Track& track, std::int32_t /*train*/) { return {track.last, 0}; }
@@ -67,7 +63,8 @@ class LinkingModel {
 
   [[nodiscard]] double wait(const Track& track, std::int32_t train) const {
     const double next = ends_[std::min<std::size_t>(train + 1, ends_.size() - 1)].start;
-    return weight_ * fast_log(static_cast<float>(kLeft + 1.0 / (1.0 + std::max(next - ends_[track.longest].end, 0.0) / kPause)));
+    return weight_ *
+           fast_log(static_cast<float>(kLeft + 1.0 / (1.0 + std::max(next - ends_[track.longest].end, 0.0) / kPause)));
   }
 
   [[nodiscard]] Prospect prospect(const Track& track, std::int32_t train) const {
@@ -80,25 +77,31 @@ class LinkingModel {
     if (drifting_.rhythmic) {
       const float change = (after.first_interval - before.pulse.mean) / 0.15F;
       const float usual = after.first_interval / static_cast<float>(drifting_.spread);
-      score += fast_log(0.2F + 0.8F * student(change * change) * static_cast<float>(drifting_.spread) /
-                                   0.15F / (student(usual * usual) + 0.02F));
+      score += fast_log(0.2F + 0.8F * student(change * change) * static_cast<float>(drifting_.spread) / 0.15F /
+                                   (student(usual * usual) + 0.02F));
     }
-    const std::size_t features = trains_.filters.size();
     score = log_chance_ + weight_ * (score - log_chance_);
-    if (gap <= 0.0) score -= 1.0F + 2.0F * (1.0 + overlap * after.count);
+    if (gap <= 0.0) score -= 3.0 + 2.0 * overlap * after.count;
+    return {.take = score + likeness(track.longest, train), .wait = wait(track, train)};
+  }
+
+  /// Log likelihood ratio, from their features, that two trains are of one source.
+  [[nodiscard]] float likeness(std::int32_t before, std::int32_t after) const {
+    constexpr float kCaution = 2.0F;  // Over a pause, real features stray further than a random walk does.
+    const std::size_t features = trains_.filters.size();
+    const double gap = std::abs(ends_[after].start - ends_[before].end) * drifting_.period;
+    float score = 0.0F;
     for (std::size_t f = 0; f < features; ++f) {
-      const Level& tail = trains_.tails[track.longest * features + f];
-      const Level& head = trains_.heads[train * features + f];
+      const Level& tail = trains_.tails[before * features + f];
+      const Level& head = trains_.heads[after * features + f];
       if (tail.variance < 0.0F || head.variance < 0.0F) continue;
       const LevelFilter& filter = trains_.filters[f];
-      const float variance =
-          2.0F * (tail.variance + head.variance + filter.drift(std::abs(gap) * drifting_.period));
-      const float rarity = std::min(trains_.rarity[train * features + f], 1e3F);
-      // Once the value may have wandered anywhere, it says nothing.
-      const float lost = variance / (variance + 1.0F);
+      const float variance = kCaution * (tail.variance + head.variance + filter.drift(gap));
+      const float rarity = std::min(trains_.rarity[after * features + f], 1e3F);
+      const float lost = variance / (variance + 1.0F);  // Once the value may be anywhere, it says nothing.
       score += fast_log(1e-6F + lost * lost + (1.0F - lost) * filter.fit(tail.mean, variance, head.mean, rarity));
     }
-    return {.take = score, .wait = wait(track, train), .over = features > 0 && !sources_ && gap > kLongestPause};
+    return score;
   }
 
  private:
@@ -187,7 +190,7 @@ void link(const LinkingModel::Trains& seen, const Drifting& drifting, std::size_
   LinkingModel model(seen, drifting, static_cast<double>(events), sources);
   Outcome outcome;
   // A new source pays its whole price at once and earns it back slowly, hence the wide margin.
-  Search search(model, {.margin = sources ? 1e6 : 30.0, .cap = static_cast<std::size_t>(32.0F), .sum = !seen.filters.empty()}, outcome);
+  Search search(model, {.margin = sources ? 1e6 : 30.0, .cap = 32, .sum = !seen.filters.empty()}, outcome);
   for (std::size_t train = 0; train < trains.size(); ++train) {
     search.step();
     if (search.undecided() < 4 * kLag) continue;
@@ -199,7 +202,10 @@ void link(const LinkingModel::Trains& seen, const Drifting& drifting, std::size_
   for (std::size_t train = 0; train < trains.size(); ++train) {
     const auto& [choice, confidence] = outcome.decisions[train];
     trains[train].source = choice.previous >= 0 ? trains[choice.previous].source : choice.source < 0 ? -1 : count++;
-    trains[train].confidence = confidence;
+    // That no other source fits does not show that this one does: only features can.
+    const float odds =
+        choice.previous < 0 ? 1e6F : fast_exp(model.likeness(choice.previous, static_cast<std::int32_t>(train)));
+    trains[train].confidence = confidence * odds / (odds + 1.0F);
   }
 }
 

@@ -76,7 +76,9 @@ def steady(
         duration *= 1.5
 
 
-def whales(n_whales: int, duration: float = 300.0, *, miss: float = 0.03, clutter: float = 0.0, seed: Seed = None) -> Mixture:
+def whales(
+    n_whales: int, duration: float = 300.0, *, miss: float = 0.03, clutter: float = 0.0, seed: Seed = None
+) -> Mixture:
     """Sperm whales for `duration` seconds: about a click a second each, wandering, with pauses and bursts of misses.
 
     `miss` is the share of clicks that are lost, and `clutter` the share of all events that are of no whale.

@@ -7,14 +7,13 @@ import numpy as np
 
 from timesep import _core
 from timesep.timing import _features
-from timesep.timing._mdl import Candidate, K, judge, no_rhythm, shortest
+from timesep.timing._drifting import fit_drifting
+from timesep.timing._mdl import MARGIN, Candidate, no_rhythm, shortest
 from timesep.timing._sample import Sample
 from timesep.timing._starts import even_counts
 from timesep.timing._steady import SteadyFit, drifts
 
 _FEWEST_EVENTS = 4
-_MARGIN = K("MARGIN", 2.0)  # Nats by which sources must beat no rhythm.
-_FITTING = _core.Pruning(margin=7.0, cap=20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +73,7 @@ def choose(sample: Sample, request: Request) -> Choice:
     if jitter:
         sample = sample[~echoes]
         null, steady = no_rhythm(sample), SteadyFit(sample, request.n_sources)
-    others = [] if request.model == "steady" else _fit_drifting(sample, null)
+    others = [] if request.model == "steady" else fit_drifting(sample, null, forced=bool(request.n_sources))
     if request.model != "drifting" and _is_promising(steady, null, others):
         steady.grow()
         steady.polish()
@@ -93,7 +92,7 @@ def _conclude(sample: Sample, request: Request, null: Candidate, steady: SteadyF
         candidates = [*others, *([steady.best] if wanted in steady.by_count else [])]
     else:
         found = [steady.best] if steady.best.sources else []
-        candidates = [Candidate(null.fit, null.length - _MARGIN), *others, *found]
+        candidates = [Candidate(null.fit, null.length - MARGIN), *others, *found]
     best = shortest(*candidates)
     lengths = {count: candidate.length for count, candidate in sorted(steady.by_count.items())}
     return Choice(best.parameters, float(best.unassigned.mean()), {**lengths, 0: null.length})
@@ -135,8 +134,8 @@ def _leaves_only_clutter(steady: SteadyFit) -> bool:
         return len(rest) < 0.02 * len(steady.sample)
     if len(rest) > 0.04 * len(steady.sample) and _find_echoes(steady.sample)[1][steady.best.unassigned].mean() > 0.3:
         return False
-    null = no_rhythm(rest)
-    return shortest(*_fit_drifting(rest, null)).length > null.length - _MARGIN
+    rest = rest.timing_only()
+    return not fit_drifting(rest, no_rhythm(rest))
 
 
 def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
@@ -167,30 +166,3 @@ def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
     if not best[0]:
         return 0.0, np.zeros(len(sample), bool)
     return best[0], _core.find_echoes(sample.times, best[0], sample.step) >= 0
-
-
-def _fit_drifting(sample: Sample, null: Candidate) -> list[Candidate]:
-    """Trains with a rhythm and, if the features might tell them apart alone, trains without."""
-    guess = _core.guess_drifting(sample.times, sample.step)
-    tolerance = 1.0 + len(sample) / 300
-    start = sample.parameters(guess.model, guess.clutter)
-    (fit,) = sample.fit([start], 8, tolerance, _FITTING)
-    candidates = [judge(fit, sample)]
-
-    loose = guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap)
-    has_rhythm = candidates[0].length < null.length - _MARGIN
-    if any(feature.telling for feature in sample.described):
-        (fit,) = sample.fit([start.replace(model=loose)], 3, tolerance, _FITTING)
-        candidates.append(judge(fit, sample))
-        has_rhythm = has_rhythm and shortest(*candidates) is candidates[0]
-    columns = zip(sample.features.T, sample.described, strict=True)
-    clustered = [_features.cluster_evidence(values, feature) > 0 for values, feature in columns]
-    if any(clustered) and not has_rhythm:
-        features = [
-            _features.flattened(feature).replace(telling=True) if use else feature
-            for feature, use in zip(sample.described, clustered, strict=True)
-        ]
-        (fit,) = sample.fit([start.replace(model=loose, features=features)], 8, tolerance, _FITTING)
-        # Clusters are no likelier under sources than without, so they win any tie with no rhythm, and no more.
-        candidates[1:] = [Candidate(fit, shortest(null, *candidates).length - 2 * _MARGIN)]
-    return candidates

@@ -57,7 +57,9 @@ def count_sources(
     animals[order] = np.cumsum(~identified[order] | (np.diff(sources[order], prepend=-2) != 0))
     strays = np.histogram(numbers[(labels < 0) & (echo_of < 0)], edges)[0] if n_bins else np.empty(0, np.int64)
     doubt = np.minimum(_distinct(spans, animals, edges) - best, 1 + best // 2)
-    return Counts(edges, np.minimum(minimum, best), best, best + doubt + (strays > 0) * (doubt <= best // 3) * bool(len(sources)))
+    return Counts(
+        edges, np.minimum(minimum, best), best, best + doubt + (strays > 0) * (doubt <= best // 3) * bool(len(sources))
+    )
 
 
 def _edges(numbers: Floats, bins: ArrayLike) -> Floats:
@@ -72,7 +74,9 @@ def _edges(numbers: Floats, bins: ArrayLike) -> Floats:
             start, end = (numbers.min(), numbers.max()) if len(numbers) else (0.0, -width)
             n_bins = (end - start) // width + 1
             if n_bins > _MOST_BINS:
-                raise ValueError(f"bin_width {width:g} gives {n_bins:.3g} bins; use {(end - start) / _MOST_BINS:.3g} or more")
+                raise ValueError(
+                    f"bin_width {width:g} gives {n_bins:.3g} bins; use {(end - start) / _MOST_BINS:.3g} or more"
+                )
             return np.asarray(start + width * np.arange(n_bins + 1))
     raise ValueError(f"bin_width is {bins!r:.60}; give a positive width, or ascending edges")
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from timesep import _core
-from timesep.timing._sample import Floats
+from timesep.timing._sample import Floats, dither
 
 _TURNS = {"deg": 360.0, "degree": 360.0, "degrees": 360.0, "rad": 2 * math.pi, "radians": 2 * math.pi}
 _KNOTS = 96
@@ -37,7 +37,9 @@ def as_features(features: Mapping[str, ArrayLike] | None, n_events: int) -> dict
         raise ValueError(f"{len(vectors)} features are more than the limit of {_core.MOST_FEATURES}; give the best few")
     for name, vector in vectors.items():
         if np.isinf(vector).any():
-            raise ValueError(f"feature {name!r} is infinite at event {np.isinf(vector).argmax()}; use NaN if it is missing")
+            raise ValueError(
+                f"feature {name!r} is infinite at event {np.isinf(vector).argmax()}; use NaN if it is missing"
+            )
     return vectors
 
 
@@ -75,16 +77,17 @@ def describe(values: Floats, turn: float, gap: float) -> _core.Feature:
     # Values that are rounded, or that repeat, cannot agree more closely than the step between them.
     steps = np.diff(ordered)
     steps = steps[steps > 1e-9]
-    rounded = 0 < len(steps) < 0.7 * len(values)
-    least_noise = float(np.clip(0.35 * np.median(steps) if rounded else 0.0, 1e-4, 1e2))
+    step = float(np.median(steps)) if 0 < len(steps) < 0.7 * len(values) else 0.0
+    least_noise = float(np.clip(0.35 * step, 1e-4, 1e2))
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(np.intp)])
+    unrounded = np.sort(ordered + step * dither(len(ordered)))
     feature = _core.Feature(
         origin=float(origin),
         unit=unit,
         turn=turn / unit,
         least_noise=least_noise,
         knots=knots.tolist(),
-        log_density=np.log(_density(ordered, knots, least_noise, turn / unit)).clip(-20, 20).tolist(),
+        log_density=np.log(_density(unrounded, knots, least_noise, turn / unit)).clip(-20, 20).tolist(),
         edges=(edges := np.unique(ordered[np.arange(1, 8) * len(ordered) // 8]).tolist()),
         clutter=[1.0] * (len(edges) + 1),
     )
@@ -98,15 +101,17 @@ def flattened(feature: _core.Feature) -> _core.Feature:
     """`feature` with the valleys of its density filled in, so that separate clusters of values count as evidence."""
     knots, density = np.array(feature.knots), np.exp(feature.log_density)
     filled = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    area = float(np.trapezoid(filled, knots)) + feature.least_noise * float(filled[0] + filled[-1])
-    return feature.replace(log_density=np.log(filled / max(area, 1.0)).clip(-20, 20).tolist(), edges=[], clutter=[1.0])
+    # Knots are quantiles, so a stretch between two that the filling makes more likely than its share is a valley.
+    areas = np.diff(knots) * np.minimum(filled[1:], filled[:-1])
+    area = 1 + float(np.maximum(areas - 1.5 / max(len(areas), 1), 0).sum())
+    return feature.replace(log_density=np.log(filled / area).clip(-20, 20).tolist(), edges=[], clutter=[1.0])
 
 
-def cluster_evidence(values: Floats, feature: _core.Feature) -> float:
-    """Nats by which the values' own density beats the flattened one, less what chance gives to a single cluster."""
+def has_clusters(values: Floats, feature: _core.Feature) -> bool:
+    """Whether the values' own density beats the flattened one by more than chance gives to a single cluster."""
     values = _scaled(values[~np.isnan(values)], feature)
     own, flat = (np.interp(values, f.knots, f.log_density).sum() for f in (feature, flattened(feature)))
-    return float(own - flat) - 0.3 * len(values) - 10
+    return bool(own - flat > 0.2 * len(values) + 10)
 
 
 def _scaled(values: Floats, feature: _core.Feature) -> Floats:

@@ -1,7 +1,6 @@
 """Description lengths, in nats, by which fits are compared. Shorter is better."""
 
 import math
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.timing._sample import Sample
+from timesep.timing._sample import Sample, dither
 
-def K(name, value):
-    return float(os.environ.get(name, value))
-
+MARGIN = 3.0
+"""Nats by which sources must beat no rhythm."""
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _PERIOD_RANGE = 5.0  # Of the log of a mean interval.
 _JITTER_RANGE = 6.0  # Of the log of a jitter.
@@ -54,7 +52,7 @@ def judge(fit: _core.Fit, sample: Sample) -> Candidate:
     parameters = fit.parameters
     model = parameters.model
     if isinstance(model, _core.Drifting):
-        cost = K("CD", 2.0) * math.log(len(sample)) if model.birth else 0.0
+        cost = 2.0 * math.log(len(sample)) if model.birth else 0.0
     elif model.plain:
         cost = len(model.sources) * math.log(len(sample))  # Equation 2.4.1 of the thesis.
     else:
@@ -68,7 +66,7 @@ def judge(fit: _core.Fit, sample: Sample) -> Candidate:
 
 def _cost_of_rate(count: float) -> float:
     """The cost of a rate that explains `count` events. A rate of zero is free."""
-    return 0.5 * math.log1p(count) + K("CR", 1.0) * min(count, 1.0)
+    return 0.5 * math.log1p(count) + min(count, 1.0)
 
 
 def _cost_of_sources(sources: list[_core.SteadySource], counts: list[int]) -> float:
@@ -76,8 +74,8 @@ def _cost_of_sources(sources: list[_core.SteadySource], counts: list[int]) -> fl
     for source, count in zip(sources, counts, strict=True):
         links, intervals = max(count - 1, 1), max(len(source.stagger), 1)
         precision = _ROOT_TWO_PI * source.std / source.mean * math.sqrt(intervals / links)
-        cost += intervals * math.log(_PERIOD_RANGE / precision) + _cost_of_rate(source.miss * links) + K("CS", 1.0)
-        cost += K("CF", 4.0) / links  # Few intervals flatter a jitter that was fitted to them.
+        cost += intervals * math.log(_PERIOD_RANGE / precision) + _cost_of_rate(source.miss * links) + 1
+        cost += 4.0 / links  # Few intervals flatter a jitter that was fitted to them.
         jitters.append((math.log(source.std), 2 * links))
     if not sources:
         return cost
@@ -109,8 +107,7 @@ def _renewal_gain(sample: Sample) -> float:
     """
     width = 0.15
     gaps = np.diff(sample.times)
-    spread = (np.arange(len(gaps)) * 0.6180339887 % 1) - 0.5  # Undoes the rounding, evenly.
-    logs = np.log(np.maximum(np.abs(gaps + sample.step * spread) / sample.gap, 1e-9))
+    logs = np.log(np.maximum(np.abs(gaps + sample.step * dither(len(gaps))) / sample.gap, 1e-9))
     bins = ((logs - logs.min()) / width).astype(np.intp)
     poisson = np.exp(logs - np.exp(logs))
     gain = 0.0
@@ -118,5 +115,5 @@ def _renewal_gain(sample: Sample) -> float:
         kernel = np.exp(-0.5 * (np.arange(-12, 13) * width / blur) ** 2) / (blur * _ROOT_TWO_PI)
         others = np.convolve(np.bincount(bins), kernel)[bins + 12] - kernel[12]
         density = (others + 3 * poisson) / (len(gaps) + 2)
-        gain = max(gain, float(np.sum(np.log(density + 1e-300) - logs + np.exp(logs))) - K("RN", 1.0) * math.log(len(sample)))
+        gain = max(gain, float(np.sum(np.log(density + 1e-300) - logs + np.exp(logs))) - math.log(len(sample)))
     return gain

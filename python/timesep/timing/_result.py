@@ -84,7 +84,9 @@ class Separation:
             mean, miss = float(weights @ trains["mean"]), float(weights @ trains["miss"])
             std = float(np.sqrt(weights @ (trains["std"] ** 2 + (trains["mean"] - mean) ** 2)))
             span, count = (float(spans.min()), float(spans.max())), int(trains["count"].sum())
-            records.append(Source(mean, std, miss, staggers[label], *span, count, means[label], bool(uncertain[own].any())))
+            records.append(
+                Source(mean, std, miss, staggers[label], *span, count, means[label], bool(uncertain[own].any()))
+            )
         return tuple(records)
 
     def counts(self, bin_width: float | np.timedelta64 | ArrayLike) -> Counts:
@@ -121,11 +123,7 @@ class Separation:
         return [tuple(sources[k].stagger) for k in self._steady]
 
     def _uncertain(self) -> NDArray[np.bool_]:
-        sources = self._trains["source"]
-        later = np.ones(len(sources), bool)
-        later[np.unique(sources, return_index=True)[1]] = False
-        guessed = self.model == "drifting" and not self.telling
-        return np.asarray((sources < 0) | (later & (guessed | (self._trains["confidence"] < 0.9))))
+        return np.asarray((self._trains["source"] < 0) | (self._trains["confidence"] < 0.75))
 
     def _feature_means(self, groups: Indices, count: int) -> list[dict[str, float]]:
         means = {name: group_means(v, groups, count, turn_of(name)).tolist() for name, v in self.features.items()}

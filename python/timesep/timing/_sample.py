@@ -14,6 +14,11 @@ Floats = NDArray[np.float64]
 _BEAM = _core.Pruning()
 
 
+def dither(count: int) -> Floats:
+    """Values spread evenly over -1/2 to 1/2, in no order, to undo rounding."""
+    return np.arange(count) * 0.6180339887 % 1 - 0.5
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Ascending times, with a row of features each, and log odds unless those are empty."""

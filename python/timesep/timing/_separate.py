@@ -73,7 +73,11 @@ def separate(
     search = search if isinstance(search, Search) else Search(search)
     _choose_from(model, "model", ("auto", "steady", "drifting"))
     _choose_from(fit, "fit", ("em", "am"))
-    given = [name for name, value in (("sources", sources), ("start", start), ("parameters", parameters)) if value is not None]
+    given = [
+        name
+        for name, value in (("sources", sources), ("start", start), ("parameters", parameters))
+        if value is not None
+    ]
     if len(given) > 1:
         raise ValueError(f"both {given[0]} and {given[1]} were given; give one of them")
     if model == "drifting" and (search.needs_steady or sources is not None or start is not None):
@@ -81,7 +85,9 @@ def separate(
 
     clock = read_clock(times)
     vectors = as_features(features, len(clock.offsets))
-    matrix = np.stack([clock.sort(v) for v in vectors.values()], axis=1) if vectors else np.empty((len(clock.offsets), 0))
+    matrix = (
+        np.stack([clock.sort(v) for v in vectors.values()], axis=1) if vectors else np.empty((len(clock.offsets), 0))
+    )
     odds = np.empty(0) if log_odds is None else clock.sort(as_vector(log_odds, "log_odds", len(clock.offsets)))
     sample = Sample(clock.offsets, matrix, odds, clock.step, core_threads(threads), hard=fit != "em")
     known = [] if sources is None else as_steady(sources, known=True)
@@ -122,7 +128,9 @@ def as_steady(sources: Sequence[Source], *, known: bool) -> list[_core.SteadySou
         raise ValueError(f"sources is {sources!r:.80}; give a list such as [timesep.Source(mean=0.8, std=0.02)]")
     for source in sources:
         if not (0 < source.mean < np.inf and 0 <= source.std < np.inf):
-            raise ValueError(f"a source has mean {source.mean} and std {source.std}; give a positive interval and its deviation")
+            raise ValueError(
+                f"a source has mean {source.mean} and std {source.std}; give a positive interval and its deviation"
+            )
     return [
         _core.SteadySource(
             mean=float(np.mean(source.stagger)) if source.stagger else source.mean,

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from timesep import _core
-from timesep.timing._mdl import Candidate, K, judge, shortest
+from timesep.timing._mdl import Candidate, judge, shortest
 from timesep.timing._sample import Sample
 from timesep.timing._starts import even_counts, likely_sources, locked_lags, staggered
 
@@ -58,7 +58,9 @@ class SteadyFit:
             self._grown = grown.length >= present.length
             if not self._grown:
                 self._growing = grown
-                self.shortlist = likely_sources(self.sample.times[grown.unassigned], self.sample.span, self.sample.step, 3)
+                self.shortlist = likely_sources(
+                    self.sample.times[grown.unassigned], self.sample.span, self.sample.step, 3
+                )
         return self._growing
 
     def polish(self) -> None:
@@ -74,12 +76,13 @@ class SteadyFit:
     def is_clear(self) -> bool:
         """Whether the best leaves so little doubt that no other arrangement of steady sources can win."""
         best = self.best
+        widest = 0.15 if len(best.sources) > 1 else 0.25
         return (
             bool(best.sources)
             and self.wanted in (None, len(best.sources))
             and not (_clutter_share(best) > 0.05 and even_counts(self.sample.times))
             and best.confidence > (0.97 if len(self.sample) < 300 else 0.9)
-            and not any(source.miss > 0.3 or source.std > 0.15 * source.mean for source in best.sources)
+            and not any(source.miss > 0.3 or source.std > widest * source.mean for source in best.sources)
         )
 
     def explore(self) -> None:
@@ -111,7 +114,7 @@ class SteadyFit:
         rough.sort(key=lambda candidate: candidate.length)
         for count in {len(start) for start in starts}:
             known = self.by_count.get(count)
-            best = [c for c in rough if len(c.sources) == count][: 2]
+            best = [c for c in rough if len(c.sources) == count][:2]
             best = [c for c in best if known is None or c.length < known.length + 15]
             if best:
                 self.refine([c.sources for c in best], _clutter_share(best[0]))

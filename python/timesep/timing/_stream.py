@@ -143,7 +143,9 @@ class Stream:
         if offsets[0] < self._reached:
             raise ValueError(f"the event at {given[0]} is late: the stream has gone past it; push events in time order")
         if set(vectors) != set(names) or (self._choice and len(self._choice.parameters.features) != len(names)):
-            raise ValueError(f"features are {list(vectors)}; give the same ones every time, with NaN for missing values")
+            raise ValueError(
+                f"features are {list(vectors)}; give the same ones every time, with NaN for missing values"
+            )
         matrix = np.stack([vectors[name] for name in names], axis=1) if names else np.empty((len(given), 0))
         if self._origin is None:
             self._origin, self._names, self._given = origin, names, given[:0]
@@ -177,7 +179,9 @@ class Stream:
 
     def _hold(self, offsets: Floats, matrix: Floats) -> None:
         recent = self._recent
-        self._recent = replace(recent, times=np.r_[recent.times, offsets], features=np.vstack([recent.features, matrix]))
+        self._recent = replace(
+            recent, times=np.r_[recent.times, offsets], features=np.vstack([recent.features, matrix])
+        )
         self._n_block += len(offsets)
         self._n_held += len(offsets)
         if self._choice is not None and self._choice.model == "drifting":  # It needs no refit to meet a new source.
@@ -216,7 +220,9 @@ class Stream:
         if self._choice is None or self._choice.model == "none" or self._n_checked < _BLOCK:
             return True
         block = self._recent[-self._n_block :]
-        labelling = _core.separate(*block.arrays, self._choice.parameters, _core.Pruning(cap=16), threads=1, progress=None)
+        labelling = _core.separate(
+            *block.arrays, self._choice.parameters, _core.Pruning(cap=16), threads=1, progress=None
+        )
         unassigned = np.sum(labelling.sources < 0) - np.sum(labelling.echo_of >= 0)
         slack = 0.01 if self._choice.model == "steady" else 0.1
         return bool(unassigned > (1.5 * self._choice.unassigned + slack) * len(block) + 2)
