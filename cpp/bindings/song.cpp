@@ -1,7 +1,101 @@
+#include "timesep/song.hpp"
+
+#include <pybind11/complex.h>
+
+#include <tuple>
+
 #include "convert.hpp"
 
 namespace timesep::bindings {
+namespace {
 
-void bind_song(py::module_& /*module*/) {}
+using song::Spectrogram;
+
+template <class... Sizes>
+std::vector<py::ssize_t> shape(Sizes... sizes) {
+  return {static_cast<py::ssize_t>(sizes)...};
+}
+
+template <class T>
+std::vector<T> to_vector(const Input<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <auto Method, class... Args>
+auto by_frame(const Spectrogram& self, Args... args) {
+  auto values = without_gil(1, {}, [&](const Control&) { return (self.*Method)(args...); });
+  return to_array(std::move(values), shape(self.frames(), self.bins()));
+}
+
+Spectrogram make(const Input<float>& sound, const Input<float>& noise, std::size_t frame, std::size_t hop,
+                 std::size_t bins, int threads) {
+  const auto view = as_span(sound), floor = as_span(noise);
+  const auto channels = static_cast<std::size_t>(sound.shape(0));
+  return without_gil(threads, {}, [&](const Control& control) {
+    return Spectrogram(view, channels, floor, {.frame = frame, .hop = hop, .bins = bins}, control);
+  });
+}
+
+auto masked(const Spectrogram& self, const Input<float>& masks, int threads) {
+  const auto view = as_span(masks);
+  auto sound = without_gil(threads, {}, [&](const Control& control) { return self.masked(view, control); });
+  return to_array(std::move(sound), shape(view.size() / self.frames() / self.bins(), self.channels(), self.samples()));
+}
+
+auto fit_singers(const Spectrogram& self, const Input<float>& presence, const Input<double>& drift,
+                 const std::optional<Input<float>>& spatial, int iterations, std::size_t reach, bool finish,
+                 int threads, const Progress& progress) {
+  const auto count = static_cast<std::size_t>(presence.shape(0));
+  const song::Singers start{count, to_vector(presence), to_vector(drift),
+                            spatial ? to_vector(*spatial) : std::vector<float>()};
+  const song::SingerOptions options{.iterations = iterations, .reach = reach, .finish = finish};
+  auto fit = without_gil(threads, progress,
+                         [&](const Control& control) { return song::fit_singers(self, start, options, control); });
+  const std::size_t n = self.channels(), bins = self.bins();
+  return std::tuple{to_array(std::move(fit.singers.presence), shape(count, bins / song::kTile, self.frames())),
+                    to_array(std::move(fit.singers.drift), shape(count, n)),
+                    to_array(std::move(fit.singers.spatial), shape(count, n, n, bins)),
+                    to_array(std::move(fit.sums), shape(2, count, n, n, bins)),
+                    to_array(std::move(fit.masks), shape(finish ? count : 0, self.frames(), bins))};
+}
+
+auto fit_lines(const Spectrogram& self, std::size_t count, int iterations, double dirichlet, double noise_median,
+               int threads, const Progress& progress) {
+  const song::LineOptions options{.iterations = iterations, .dirichlet = dirichlet, .noise_median = noise_median};
+  auto posteriors = without_gil(threads, progress,
+                                [&](const Control& control) { return song::fit_lines(self, count, options, control); });
+  return to_array(std::move(posteriors), shape(count, self.frames(), self.bins()));
+}
+
+auto wiener_filter(const Spectrogram& self, const Input<float>& images, const Input<double>& drift, int threads) {
+  const auto rough = as_span(images);
+  const auto rates = as_span(drift);
+  auto result = without_gil(threads, {},
+                            [&](const Control& control) { return song::wiener_filter(self, rough, rates, control); });
+  const auto sizes = shape(result.energy.size(), self.channels(), self.samples());
+  return std::tuple{to_array(std::move(result.images), sizes), to_array(std::move(result.energy)),
+                    to_array(std::move(result.doubt))};
+}
+
+}  // namespace
+
+void bind_song(py::module_& module) {
+  module.attr("SONG_TILE") = song::kTile;
+  module.attr("SONG_MOST_CHANNELS") = song::kMostChannels;
+  py::class_<Spectrogram>(module, "Spectrogram")
+      .def(py::init(&make), "sound"_a, "noise"_a, py::kw_only(), "frame"_a, "hop"_a, "bins"_a, "threads"_a)
+      .def_property_readonly("channels", &Spectrogram::channels)
+      .def_property_readonly("frames", &Spectrogram::frames)
+      .def_property_readonly("bins", &Spectrogram::bins)
+      .def("power", &by_frame<&Spectrogram::power>)
+      .def("weights", &by_frame<&Spectrogram::weights>)
+      .def("cross_spectra", &by_frame<&Spectrogram::cross_spectra, std::size_t, std::size_t>, "a"_a, "b"_a)
+      .def("masked", &masked, "masks"_a, py::kw_only(), "threads"_a)
+      .def("fit_singers", &fit_singers, "presence"_a, "drift"_a, "spatial"_a, py::kw_only(), "iterations"_a, "reach"_a,
+           "finish"_a, "threads"_a, "progress"_a)
+      .def("fit_lines", &fit_lines, "count"_a, py::kw_only(), "iterations"_a, "dirichlet"_a, "noise_median"_a,
+           "threads"_a, "progress"_a)
+      .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "threads"_a);
+}
 
 }  // namespace timesep::bindings

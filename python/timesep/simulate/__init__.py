@@ -2,5 +2,16 @@
 
 from timesep.simulate._clicks import ClickAudio, click_audio
 from timesep.simulate._events import Mixture, steady, whales, with_echoes, with_features
+from timesep.simulate._song import SongAudio, song
 
-__all__ = ["ClickAudio", "Mixture", "click_audio", "steady", "whales", "with_echoes", "with_features"]
+__all__ = [
+    "ClickAudio",
+    "Mixture",
+    "SongAudio",
+    "click_audio",
+    "song",
+    "steady",
+    "whales",
+    "with_echoes",
+    "with_features",
+]

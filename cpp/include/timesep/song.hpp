@@ -1,0 +1,107 @@
+#pragma once
+// The stages of song unmixing. Sound is always (channels, samples), row after row.
+// Every function throws std::invalid_argument if a size or an option is out of range.
+#include <complex>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "timesep/control.hpp"
+
+namespace timesep::song {
+
+inline constexpr std::size_t kTile = 8;  ///< Neighbouring bins that are worked on together and share a prior.
+inline constexpr std::size_t kMostChannels = 16;
+inline constexpr std::size_t kMostClasses = 16;
+
+/// Hann windows of `frame` samples, centred on the samples 0, hop, 2 hop, ... up to the first at or past the end.
+struct Framing {
+  std::size_t frame = 8192;  ///< A power of two.
+  std::size_t hop = 2048;    ///< At most half of `frame`.
+  std::size_t bins = 4096;   ///< How many of the lowest bins to keep: a power of two, from 32 to frame / 2.
+};
+
+struct Cells;
+
+/// A short-time Fourier transform. It never changes once made, so threads may share it.
+class Spectrogram {
+ public:
+  /// `noise` is (channels, bands): the background in equal bands up to half the sample rate, each as the power of white
+  /// noise of the same density. Steady tones are found and added to it.
+  Spectrogram(std::span<const float> sound, std::size_t channels, std::span<const float> noise, const Framing& framing,
+              const Control& control = {});
+
+  [[nodiscard]] std::size_t channels() const;
+  [[nodiscard]] std::size_t samples() const;
+  [[nodiscard]] std::size_t frames() const;
+  [[nodiscard]] std::size_t bins() const;
+  [[nodiscard]] const Cells& cells() const { return *cells_; }
+
+  /// (frames, bins): the power of each cell, summed over channels.
+  [[nodiscard]] std::vector<float> power() const;
+  /// (frames, bins): the share of each cell that stands above its bin's steady noise, from 0 to 1.
+  [[nodiscard]] std::vector<float> weights() const;
+  /// (frames, bins): 2 w x_a conj(x_b) / (|x_a|² + |x_b|²), where w is the cell's weight.
+  [[nodiscard]] std::vector<std::complex<float>> cross_spectra(std::size_t a, std::size_t b) const;
+  /// (sources, channels, samples): the sound under each of `masks`, which is (sources, frames, bins).
+  [[nodiscard]] std::vector<float> masked(std::span<const float> masks, const Control& control = {}) const;
+
+ private:
+  std::shared_ptr<const Cells> cells_;
+};
+
+/// Singers as classes of a mixture of complex angular central Gaussians.
+struct Singers {
+  std::size_t count = 0;
+  /// (count, tiles, frames): how much of each tile of cells is each singer's, on any scale.
+  /// EM overshoots on purpose, so some values may be a little below zero.
+  std::vector<float> presence;
+  /// (count, channels): the rate of change of each channel's delay, in seconds a second.
+  std::vector<double> drift;
+  /// (count, channels, channels, bins): Hermitian matrices of trace 1, at the middle of the sound. Element (i, j) of
+  /// the lower triangle has its real part there and its imaginary part at (j, i). Empty if not yet known.
+  std::vector<float> spatial;
+};
+
+struct SingerOptions {
+  int iterations = 10;
+  std::size_t reach = 3;  ///< A cell's prior comes from the tiles less than this far away, and from three frames.
+  bool finish = false;    ///< For singers that are already apart: lets each bin fit its own cells, and gives masks.
+};
+
+struct SingerFit {
+  Singers singers;
+  /// (2, count, channels, channels, bins): Σ weight · posterior · x xᴴ / |x|² with the drift taken out, laid out as
+  /// `spatial`, over two sets of frames that take turns every few seconds.
+  std::vector<float> sums;
+  std::vector<float> masks;  ///< (count, frames, bins): weight · posterior; empty without `finish`.
+};
+
+/// Refines `start` by EM. Each M-step fits the drift, and shrinks the spatial matrices to the lags that stand out.
+[[nodiscard]] SingerFit fit_singers(const Spectrogram& spectrogram, const Singers& start, const SingerOptions& options,
+                                    const Control& control = {});
+
+struct LineOptions {
+  int iterations = 30;
+  double dirichlet = 10;      ///< φ of the prior on each bin's mixture ratios; at least 1.
+  double noise_median = 1.5;  ///< β: cells under this multiple of their bin's median power are left out.
+};
+
+/// (count, frames, bins): posteriors of the bin-wise line-orientation EM in Zhang and White, "A blind source separation
+/// approach for humpback whale song separation". Classes come in no fixed order. Cells that are left out get zeros.
+[[nodiscard]] std::vector<float> fit_lines(const Spectrogram& spectrogram, std::size_t count,
+                                           const LineOptions& options, const Control& control = {});
+
+struct Filtered {
+  std::vector<float> images;   ///< (sources, channels, samples)
+  std::vector<double> energy;  ///< Of each image.
+  std::vector<double> doubt;   ///< The energy of each image's error, as the filter's own model expects it.
+};
+
+/// A multichannel Wiener filter whose variances and spatial matrices come from the rough `images`, which is (sources,
+/// channels, samples). `drift` is as in `Singers`. The steady noise of each bin is one more source.
+[[nodiscard]] Filtered wiener_filter(const Spectrogram& mixture, std::span<const float> images,
+                                     std::span<const double> drift, const Control& control = {});
+
+}  // namespace timesep::song

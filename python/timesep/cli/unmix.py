@@ -1,0 +1,109 @@
+"""`timesep unmix`: from recordings of song to one file for each singer."""
+
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from timesep._reason import one_line
+from timesep.cli._frame import INPUT, progress_bar, threads_option, warn, zone_option
+
+if TYPE_CHECKING:
+    from timesep._control import Progress
+    from timesep.io import Outputs
+    from timesep.song import Chorus
+
+_DOUBTFUL_DB = 6
+
+
+@click.command("unmix")
+@click.argument("recordings", nargs=-1, required=True, type=INPUT)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the singers, the residual, a table and a picture.",
+)
+@click.option("-n", "--n-sources", type=int, metavar="N", help="The number of singers.  [default: count them]")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "zhang-white"]),
+    default="auto",
+    show_default=True,
+    help="zhang-white is the published method, which needs -n.",
+)
+@zone_option
+@threads_option
+def command(recordings: tuple[Path, ...], output: Path, zone: str | None, threads: int | None, **settings: Any) -> None:
+    """Count the humpback singers on two or more hydrophones, and write a file for each.
+
+    Several files, or a folder of them, are one recording: a singer keeps its output throughout. The outputs have
+    32-bit float samples, so they cannot clip, and with the residual they add up to the input.
+    """
+    from timesep import io, song
+
+    timeline = io.read_timeline(recordings, zone=zone)
+    if any(file.path.resolve().parent == output.resolve() and _is_ours(file.path) for file in timeline.files):
+        raise ValueError(f"{output} holds an input that the outputs could replace; give another folder")
+    if len(timeline.runs) > 1:
+        warn(f"the recording has {len(timeline.runs)} stretches; the outputs hold them one after another, without gaps")
+    output.mkdir(parents=True, exist_ok=True)
+    with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs, progress_bar("Unmixing") as progress:
+        table = outputs.add(output / "singers.csv")
+        chorus = song.find_singers(timeline, threads=threads, progress=lambda share: progress(0.5 * share), **settings)
+        names = [f"singer-{k}.wav" for k in range(chorus.n_sources)]
+        qualities = _write(chorus, names, output, outputs, threads, lambda share: progress(0.5 + 0.5 * share))
+        _write_table(table, chorus, names, qualities)
+
+    count = chorus.n_sources
+    click.echo(one_line(f"{count or 'No'} singer{'s' * (count != 1)} in {chorus.frames / chorus.fs:,.1f} s: {output}"))
+    for name, quality in zip(names, qualities, strict=True):
+        verdict = f"quality {quality:.0f} dB" + " (poor: check the picture)" * (quality < _DOUBTFUL_DB)
+        click.echo(f"  {name}" + f"  {verdict}" * (settings["method"] == "auto"))
+    if stale := sorted(path.name for path in output.glob("singer-*.wav") if _is_ours(path) and path.name not in names):
+        warn(f"{output} also holds {', '.join(stale)}, from an earlier run")
+
+
+def _is_ours(path: Path) -> bool:
+    return bool(re.fullmatch(r"(singer-\d+|residual)\.wav", path.name))
+
+
+def _write(
+    chorus: "Chorus", names: list[str], folder: Path, outputs: "Outputs", threads: int | None, progress: "Progress"
+) -> list[float]:
+    """Write the sounds and the picture, and return the singers' qualities."""
+    from matplotlib.figure import Figure
+
+    from timesep.io.audio import audio_writer
+    from timesep.plot._song import Spectrograms, first_used
+
+    picture = outputs.add(folder / "spectrograms.png")
+    spectrograms = Spectrograms(chorus.n_sources, chorus.frames, chorus.fs, first_used(chorus.delays))
+    with ExitStack() as stack:
+        files = [
+            stack.enter_context(audio_writer(outputs.add(folder / name), chorus.fs, chorus.channels, chorus.frames))
+            for name in (*names, "residual.wav")
+        ]
+
+        def write(images: Any, residual: Any) -> None:
+            for file, sound in zip(files, (*images, residual), strict=True):
+                file.write(sound)
+            spectrograms.add(images, residual)
+
+        qualities = chorus.render(write, threads=threads, progress=progress)
+    spectrograms.draw(qualities, Figure(**spectrograms.layout)).savefig(picture)
+    return [float(quality) for quality in qualities]
+
+
+def _write_table(path: Path, chorus: "Chorus", names: list[str], qualities: list[float]) -> None:
+    import numpy as np
+    import pandas as pd
+
+    from timesep.io import write_table
+
+    delays = {f"delay_{channel + 1}_s": column.round(4) for channel, column in enumerate(chorus.delays.T)}
+    columns = {"singer": np.arange(len(names)), "file": names, "quality_db": np.round(qualities, 1), **delays}
+    write_table(pd.DataFrame(columns), path)

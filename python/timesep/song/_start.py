@@ -1,0 +1,82 @@
+"""Starting values: guesses at who sings in which frame, more of them than there are singers.
+
+Two kinds fail in different ways. The lags at which a frame's channels agree need no repeated sound and survive drift.
+The likeness of two frames' cross-spectra tells apart singers whose lags overlap.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep import _core
+from timesep.song._block import Floats
+
+_RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the difference of two paths.
+_TINY = np.float32(1e-9)
+
+
+def guess_activity(spectrogram: _core.Spectrogram, overlap: int, count: int) -> Floats:
+    """(2 count, frames): how much of each frame goes to each guess."""
+    cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
+    kinds = (_by_lags(cross, count), _by_likeness(cross, spectrogram.weights(), overlap, count))
+    return np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + np.float32(1e-6)
+
+
+def guess_drift(spectrogram: _core.Spectrogram, presence: Floats, hop: float) -> NDArray[np.float64]:
+    """(classes, channels): the rate of change of delay that best explains how each class's cross-spectra turn.
+
+    A delay that changes at rate r turns bin f by r · f · `hop` cycles a frame, where `hop` is in frame lengths. So this
+    sums each band's spectrum over time along a line, for each rate. EM alone finds only the nearest such rate.
+    """
+    from scipy.fft import fft
+    from scipy.ndimage import uniform_filter1d
+
+    bands, size = 32, 256
+    shares = uniform_filter1d(presence[:, : presence.shape[1] // 2], 5, axis=1).clip(0) + _TINY
+    shares = (shares / shares.sum(axis=0))[:, :, None]
+    centres = (np.arange(bands) + 0.5) * spectrogram.bins / 2 / bands
+    turns = np.rint(-size * hop * _RATES[:, None] * centres).astype(int) % size
+    drift = np.zeros((len(presence), spectrogram.channels))
+    for channel in range(1, spectrogram.channels):
+        cross = spectrogram.cross_spectra(channel, 0)[:, : spectrogram.bins // 2 : 2].T
+        cross = np.ascontiguousarray(cross).reshape(shares.shape[1], -1, spectrogram.frames)
+        for k, share in enumerate(shares):
+            power = (np.abs(fft(cross * share, size)) ** 2).reshape(bands, -1, size).sum(axis=1)
+            power -= power.mean(axis=1, keepdims=True)
+            scores = power[np.arange(bands), turns].sum(axis=1)
+            if scores.max() > 1.3 * scores[len(_RATES) // 2]:
+                drift[k, channel] = _RATES[scores.argmax()]
+    return drift
+
+
+def _by_lags(cross: list[NDArray[np.complex64]], count: int) -> Floats:
+    """Non-negative factors of the power of each frame's cross-correlation against lag, beside a flat one for noise."""
+    from scipy.fft import fft
+
+    profiles = []
+    for spectra in cross:
+        lags, quarter = fft(spectra), spectra.shape[1] // 4
+        lags = np.concatenate([lags[:, -quarter:], lags[:, :quarter]], axis=1)
+        pooled = (lags.view(np.float32) ** 2).reshape(len(lags), min(128, 2 * quarter), -1).sum(axis=2)
+        profiles.append(pooled / (pooled.mean(axis=1, keepdims=True) + _TINY))
+    power = np.concatenate(profiles, axis=1) + np.float32(1e-3)
+    rng = np.random.default_rng(0)
+    activity = rng.random((len(power), count + 1), np.float32) + np.float32(0.1)
+    shapes = rng.random((count + 1, power.shape[1]), np.float32) + np.float32(0.1)
+    shapes[0] = 1
+    for _ in range(40):
+        activity *= (power / (activity @ shapes)) @ shapes.T / shapes.sum(axis=1)
+        shapes[1:] *= activity.T[1:] @ (power / (activity @ shapes)) / (activity.sum(axis=0)[1:, None] + _TINY)
+    return np.asarray((activity * shapes.sum(axis=1)).T[1:])
+
+
+def _by_likeness(cross: list[NDArray[np.complex64]], weights: Floats, overlap: int, count: int) -> Floats:
+    """Factors a in likeness[i, j] = shared[i, j] · Σ_k a[k, i] a[k, j], over the frames that do not overlap."""
+    shared = weights @ weights.T
+    likeness = np.mean([flat @ flat.T for flat in (spectra.view(np.float32) for spectra in cross)], axis=0)
+    frames = np.arange(len(shared))
+    trust = (np.abs(frames[:, None] - frames) >= overlap) * shared / (shared + shared.mean() / 10 + _TINY)
+    alike, unlike, scale = trust * likeness.clip(0), trust * (-likeness).clip(0), trust * shared
+    factors = np.random.default_rng(0).random((len(frames), count), np.float32) ** 2 * np.float32(0.3)
+    for _ in range(60):
+        factors *= 0.5 + 0.5 * (alike @ factors) / ((scale * (factors @ factors.T) + unlike) @ factors + _TINY)
+    return factors.T

@@ -1,0 +1,186 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from timesep import simulate, unmix
+from timesep.song import sdr
+
+FS = 2000  # A quarter of the work of 8 kHz, through the same code.
+
+
+@cache
+def scene(singers=2, duration=20.0, **options):
+    return simulate.song(singers, duration, **{"fs": FS, "seed": 1, **options})
+
+
+@cache
+def result(singers=2, duration=20.0, **options):
+    sound = scene(singers, duration, **options)
+    return unmix(sound.audio, sound.fs)
+
+
+def test_three_singers_on_two_hydrophones_are_counted_separated_and_placed():
+    sound, found = scene(3, 30.0, fs=8000), result(3, 30.0, fs=8000)
+    assert found.n_sources == 3
+    assert sdr(found.images, sound.images).min() > 9
+    assert found.delays[:, 1] == pytest.approx(np.sort(sound.delays[:, 1]), abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("singers", "options", "least_db"),
+    [
+        (1, {}, 25),
+        (2, {"snr_db": 0}, 6),
+        (2, {"drift": 0.15}, 9),
+        (2, {"distance": 4000}, 8),
+        (2, {"spacing": 30}, 10),
+        (2, {"spacing": 1200, "distance": 2000}, 5),
+        (3, {"channels": 4}, 8),
+    ],
+)
+def test_hard_scenes(singers, options, least_db):
+    found = result(singers, 30.0, **options)
+    assert found.n_sources == singers
+    assert sdr(found.images, scene(singers, 30.0, **options).images).mean() > least_db
+
+
+def test_quality_follows_the_true_ratio():
+    cases = [(1, {}), (2, {"snr_db": 0}), (2, {"distance": 4000}), (2, {"spacing": 30}), (3, {"channels": 4})]
+    true = [sdr(result(k, 30.0, **options).images, scene(k, 30.0, **options).images).mean() for k, options in cases]
+    told = [result(k, 30.0, **options).quality_db.mean() for k, options in cases]
+    assert told == pytest.approx(true, abs=5)
+
+
+@settings(max_examples=5)
+@given(st.floats(-100, 100), st.floats(0.1, 10))
+def test_gain_changes_nothing_else(exponent, balance):
+    gains = 10**exponent * np.array([1, -balance])
+    found = unmix(scene().audio * gains, FS)
+    assert sdr(found.images / gains, result().images).min() > 30
+    assert found.quality_db == pytest.approx(result().quality_db, abs=0.5)
+
+
+@settings(max_examples=4)
+@given(st.permutations(range(3)))
+def test_channel_order_changes_nothing_else(order):
+    found = unmix(scene(channels=3).audio[:, order], FS)
+    assert sdr(found.images, result(channels=3).images[:, :, order]).min() > 100
+
+
+@settings(max_examples=3)
+@given(st.integers(1, 7))
+def test_thread_count_changes_no_bit(threads):
+    found = unmix(scene().audio, FS, threads=threads)
+    assert np.array_equal(found.images, result().images)
+    assert np.array_equal(found.quality_db, result().quality_db)
+
+
+@settings(max_examples=8)
+@given(
+    st.sampled_from([1000, 2000, 2205, 3001.5]),
+    st.floats(5.01, 9),
+    st.sampled_from([np.float32, np.float64, np.int16]),
+    st.sampled_from(["auto", "zhang-white"]),
+)
+def test_singers_and_residual_add_up_to_the_input(fs, seconds, dtype, method):
+    audio = (scene().audio[: int(seconds * fs)] * 20000 + 300).astype(dtype)
+    found = unmix(audio, fs, 2, method=method)
+    assert found.images.shape == (2, *audio.shape)
+    np.testing.assert_allclose(found.images.sum(axis=0) + found.residual, audio, atol=0.01)
+
+
+def test_a_high_rate_keeps_the_harmonics_above_the_band_that_is_searched():
+    sound = scene(2, 12.0, fs=22050)
+    found = unmix(sound.audio, sound.fs)
+    assert sdr(found.images, sound.images).min() > 10
+    high = np.fft.rfftfreq(len(sound.audio), 1 / sound.fs)
+    kept, true = (np.fft.rfft(x.sum(axis=0)[:, 0])[(high > 4200) & (high < 7500)] for x in (found.images, sound.images))
+    assert np.linalg.norm(kept - true) < 0.5 * np.linalg.norm(true)
+
+
+def test_calls_from_several_threads_agree_and_results_pickle():
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(lambda _: unmix(scene().audio, FS), range(2)):
+            assert np.array_equal(pickle.loads(pickle.dumps(found)).images, result().images)
+
+
+def test_progress_rises_to_one_and_can_stop_the_call():
+    shares = []
+    unmix(scene().audio, FS, progress=shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == pytest.approx(1)
+
+    def stop(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        unmix(scene().audio, FS, progress=stop)
+
+
+def noises():
+    rng = np.random.default_rng(0)
+    white, time = rng.normal(size=(20 * FS, 2)), np.arange(20 * FS)[:, None] / FS
+    return {
+        "silence": 0 * white,
+        "offset": 0 * white + 0.25,
+        "white": white,
+        "shrimp": simulate.song(0, 20.0, seed=0, fs=FS).audio,
+        "gusts": white * np.exp(2 * np.sin(time)),
+        "shared": white[:, :1] + 0.3 * rng.normal(size=white.shape),
+        "hum": white + 30 * np.sin(2 * np.pi * 50 * time) + 9 * np.sin(2 * np.pi * 150 * time),
+    }
+
+
+@pytest.mark.parametrize("kind", noises())
+def test_silence_and_noise_give_no_singers(kind):
+    audio = noises()[kind]
+    found = unmix(audio, FS)
+    assert found.images.shape == (0, *audio.shape)
+    assert np.array_equal(found.residual, audio)
+
+
+@pytest.mark.parametrize("method", ["auto", "zhang-white"])
+def test_a_given_count_does_not_conjure_singers_from_noise(method):
+    with pytest.warns(UserWarning, match="no singers were heard"):
+        assert unmix(noises()["white"], FS, 2, method=method).n_sources == 0
+
+
+def test_dead_and_copied_channels_are_named_and_left_out():
+    sound = scene(1)
+    first, second = sound.audio.T
+    audio = np.column_stack([first, first, second, 0 * first])
+    audio[: 2 * FS] = 0
+    with pytest.warns(UserWarning, match="channel 2 copies channel 1; channel 4 is dead"):
+        found = unmix(audio, FS)
+    assert found.images.shape == (1, *audio.shape)
+    assert sdr(found.images[:, 2 * FS :, [0, 2]], sound.images[:, 2 * FS :]) > 20
+    assert not found.images[:, :, [1, 3]].any()
+    assert np.isnan(found.delays[0]).tolist() == [False, True, False, True]
+
+
+@pytest.mark.filterwarnings("ignore:channel 2")
+@pytest.mark.parametrize(
+    ("spoil", "options", "message"),
+    [
+        (lambda x: x[:, 0], {}, "one channel; singers are told apart"),
+        (lambda x: x[:, [0, 0]], {}, "only channel 1 .* two or more"),
+        (lambda x: x[: 2 * FS], {}, "lasts 2 s, too short"),
+        (lambda x: x[:0], {}, "too short"),
+        (lambda x: x.T, {}, r"audio\.T"),
+        (lambda x: np.where(np.arange(len(x))[:, None] == 777, np.nan, x), {}, "sample 777 of channel 1 is nan"),
+        (lambda x: np.random.default_rng(0).normal(size=(6 * FS, 17)), {}, "at most 16"),
+        (lambda x: x, {"fs": None}, "fs is missing"),
+        (lambda x: x, {"n_sources": 0}, "n_sources is 0"),
+        (lambda x: x, {"n_sources": 9}, "from 1 to 8"),
+        (lambda x: x, {"method": "ica"}, "method is 'ica'"),
+        (lambda x: x, {"method": "zhang-white"}, "cannot count"),
+    ],
+)
+def test_mistakes_are_named(spoil, options, message):
+    with pytest.raises(ValueError, match=message):
+        unmix(spoil(scene().audio), **{"fs": FS, **options})
