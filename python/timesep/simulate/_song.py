@@ -49,7 +49,7 @@ def song(
     Parameters
     ----------
     singers : int, or a sequence of one-channel sounds at `fs`
-        How many songs to make up, or the songs to use, which are repeated if too short. Levels are within 3 dB of equal.
+        How many songs to make up, or the songs to use, which are repeated if too short. Their levels vary by 3 dB.
     duration : float
         Seconds.
     channels, spacing

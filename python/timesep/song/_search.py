@@ -34,7 +34,7 @@ def frame_for(block: Block) -> float | None:
     spread = lag_spread(np.array([probe.cross_spectra(channel, 0).sum(axis=0) for channel in pairs])) * 4 * _FRAME
     seconds = 2 * _FRAME if spread > _LONG_LAGS else _FRAME
     spectrogram = block.spectrogram(seconds)
-    if np.mean(spectrogram.weights() > 0.9) < 2e-4:
+    if np.mean(spectrogram.weights()[2:-3] > 0.9) < 2e-4:  # Frames that hang over an end smear steady tones.
         return None
     for channel in pairs:
         cross = spectrogram.cross_spectra(channel, 0)
