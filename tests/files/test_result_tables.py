@@ -25,7 +25,7 @@ def test_trains_agree_with_a_plain_grouping(result):
     expected["mean_amplitude_db"] = groups["amplitude_db"].mean()
     for name, values in expected.items():
         np.testing.assert_allclose(table[name], values.to_numpy(float), rtol=1e-5, err_msg=name)
-    assert table["echoes"].sum() == (result.echo_of >= 0).sum() > 0
+    assert table["echoes"].sum() == (result.train_labels[result.echo_of[result.echo_of >= 0]] >= 0).sum() > 0
 
 
 def test_echoes_point_to_rows_even_where_rows_are_not_events(result, write):

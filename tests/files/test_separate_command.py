@@ -9,6 +9,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import timesep
 
@@ -28,12 +30,12 @@ def rows_of(path, **dialect):
 
 def test_the_users_rows_come_back_as_they_were_with_labels(write, timesep_command, two_trains):
     order = np.random.default_rng(0).permutation(70)
-    given = [["id", "Time (s)", "note"], *([f"{n:03}", f"{two_trains[0][n]:.5f}", "NA"] for n in order)]
-    result = timesep_command("separate", write("\n".join(map(",".join, given))), "-o", "out.csv")
+    own = [["id", "Time (s)", "note"], *([f"{n:03}", f"{two_trains[0][n]:.5f}", "NA"] for n in order)]
+    result = timesep_command("separate", write("\n".join(map(",".join, own))), "-o", "out.csv")
     assert result.stdout.startswith("2 sources in 70 events")
     assert "column 'Time (s)', in s. Features: none" in result.stdout
     header, *rows = rows_of("out.csv")
-    assert [header[:3], *(row[:3] for row in rows)] == given
+    assert [header[:3], *(row[:3] for row in rows)] == own
     assert header[3:] == ADDED
     assert [row[3] for row in rows] == two_trains[1][order].astype(str).tolist()
     about = json.loads(Path("out.csv.timesep.json").read_text())
@@ -76,6 +78,15 @@ def test_a_users_text_never_becomes_a_formula(write, timesep_command, suffix):
         sheet = openpyxl.load_workbook("out.xlsx").active
         assert [(cell.value, cell.data_type) for cell in sheet["B"]] == [(text, "s") for text in ["=name", *FORMULAS]]
         assert sheet["C2"].value == -1e-3
+
+
+@given(st.lists(st.text(' ,;"\n\tab', max_size=3), min_size=1, max_size=3), st.sampled_from(["a.csv", "a.tsv"]))
+def test_any_text_survives_being_written(notes, name):
+    notes = [f"x{note}" for note in notes]
+    numbers = pd.array([None, 2**62 + 1, 7][: len(notes)], "Int64")
+    timesep.io.write_table(pd.DataFrame({"note": notes, "n": numbers, "f": np.float32(0.1)}), name)
+    expected = [[note, number, "0.1"] for note, number in zip(notes, ["", str(2**62 + 1), "7"], strict=False)]
+    assert rows_of(name, delimiter="\t" if "tsv" in name else ",")[1:] == expected
 
 
 def test_typed_formats_get_numbers_where_that_loses_nothing(write, timesep_command):

@@ -92,16 +92,20 @@ def _write_picture(path: Path, result: "Separation", events: "Events") -> None:
     from matplotlib.figure import Figure
 
     from timesep import __version__
-    from timesep.plot import _style, separation
+    from timesep.plot import _style, clicks, separation
     from timesep.plot._separation import telling_features
 
     panels = [None, *telling_features(result)]
-    figure = Figure((_style.SIZE[0], 2 + 2 * len(panels)), _style.DPI, layout="constrained")
-    axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-    for ax, feature in zip(axes, panels, strict=True):
+    rows = len(panels) + bool(events.recording)
+    figure = Figure((_style.SIZE[0], 2 + 2 * rows), _style.DPI, layout="constrained")
+    axes = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
+    for ax, feature in zip(axes, panels, strict=False):
         separation(result, ax, feature=feature).set_xlabel("")
+    if events.recording:
+        clicks(events.recording, None, result, ax=axes[-1])
+    for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
-        if feature and (legend := ax.get_legend()):
+        if ax is not axes[0] and (legend := ax.get_legend()):
             legend.remove()
     since = "" if events.origin is None else f" since {str(events.origin)[:23].replace('T', ' ')} UTC"
     axes[0].set_ylabel(f"interval ({events.unit})")

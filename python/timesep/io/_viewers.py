@@ -57,7 +57,7 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     frame = pd.DataFrame(
         {name: pd.Series(own, dtype=object) if isinstance(own, list) else own for name, own in columns.items()}
     )
-    texts = (_fields(list(map(str, cells))) for cells in text_columns(frame).values())
+    texts = map(_fields, text_columns(frame).values())
     with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.write("\t".join(_fields(inert(list(frame.columns)))) + "\n")
         file.writelines(f"{line}\n" for line in map("\t".join, zip(*texts, strict=True)))

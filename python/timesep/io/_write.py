@@ -2,6 +2,7 @@
 
 import csv
 import re
+from contextlib import suppress
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -80,7 +81,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
             write_rows(file, frame, separator, "," if dialect.decimal == "," != separator else ".")
 
 
-def text_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
+def text_columns(frame: pd.DataFrame) -> dict[str, list[str]]:
     """The cells of each column, as a text file would get them."""
     return {str(name): _texts(column, _date_step(column), ".") for name, column in frame.items()}
 
@@ -93,9 +94,13 @@ def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal
     steps = [_date_step(column) for column in columns]
     for start in range(0, len(frame), _CHUNK):
         parts = columns if len(frame) <= _CHUNK else [column.iloc[start : start + _CHUNK] for column in columns]
-        writer.writerows(
-            zip(*(_texts(part, step, decimal) for part, step in zip(parts, steps, strict=True)), strict=True)
-        )
+        cells = [_texts(part, step, decimal) for part, step in zip(parts, steps, strict=True)]
+        # Joining is several times as fast as the writer, and right unless some cell needs quotes.
+        plain = "\n".join(map(separator.join, zip(*cells, strict=True))) + "\n"
+        if '"' in plain or plain.count(separator) + plain.count("\n") != len(cells) * len(cells[0]):
+            writer.writerows(zip(*cells, strict=True))
+        else:
+            file.write(plain)
 
 
 def inert(cells: list[str]) -> list[str]:
@@ -121,21 +126,24 @@ def _date_step(column: "pd.Series[Any]") -> str:
     )
 
 
-def _texts(column: "pd.Series[Any]", step: Any, decimal: str) -> list[Any]:
-    kind, missing = column.dtype.kind, np.asarray(column.array.isna())
-    cells: list[Any]
+def _texts(column: "pd.Series[Any]", step: Any, decimal: str) -> list[str]:
+    kind = column.dtype.kind
+    if kind in "fiu":
+        codes, values = pd.factorize(column.array)
+        numbers = np.asarray(values)
+        texts = map(str, numbers.tolist() if numbers.itemsize == 8 else numbers)
+        spelled = texts if decimal == "." else (text.replace(".", decimal) for text in texts)
+        return list(np.array([*spelled, ""], object)[codes].tolist())
+    cells: list[str]
     if kind == "M":
         zone: Any = "naive" if column.dt.tz is None else "UTC"
         cells = np.datetime_as_string(column.to_numpy("M8[ns]"), step, zone).tolist()
-    elif kind == "f":
-        values = column.to_numpy(np.float32 if column.dtype.itemsize == 4 else np.float64)  # type: ignore[union-attr]
-        cells = values.astype(str).tolist() if values.itemsize == 4 else values.tolist()
-        cells = cells if decimal == "." else [str(cell).replace(".", decimal) for cell in cells]
-    elif kind in "iu":
-        cells = column.to_numpy(f"{kind}8", na_value=0).tolist()
     else:
-        cells = inert(list(map(str, column.tolist())))
-    for row in np.flatnonzero(missing).tolist():
+        cells = column.tolist()
+        with suppress(TypeError):
+            return inert(cells)
+        cells = inert(list(map(str, cells)))
+    for row in np.flatnonzero(column.isna()).tolist():
         cells[row] = ""
     return cells
 
