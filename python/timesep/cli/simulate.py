@@ -117,7 +117,7 @@ def _write_sound(path: Path, mixture: "Mixture", duration: float, seed: int) -> 
     import numpy as np
 
     from timesep.io.audio import audio_writer
-    from timesep.simulate._clicks import click_audio
+    from timesep.simulate import click_audio
 
     trains = [
         mixture.times[(mixture.truth == source) & (mixture.times < duration)] for source in np.unique(mixture.truth)

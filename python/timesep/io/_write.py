@@ -129,7 +129,7 @@ def _date_step(column: "pd.Series[Any]") -> str:
 def _texts(column: "pd.Series[Any]", step: Any, decimal: str) -> list[str]:
     kind = column.dtype.kind
     if kind in "fiu":
-        codes, values = pd.factorize(column.array)
+        codes, values = pd.factorize(column)
         numbers = np.asarray(values)
         texts = map(str, numbers.tolist() if numbers.itemsize == 8 else numbers)
         spelled = texts if decimal == "." else (text.replace(".", decimal) for text in texts)
