@@ -34,6 +34,7 @@ void bind_parameters(py::module_& module) {
       .field("again", &Drifting::again)
       .field("habits", &Drifting::habits)
       .field("price", &Drifting::price)
+      .field("storms", &Drifting::storms)
       .field("rhythmic", &Drifting::rhythmic);
   Record<Clutter>(module, "Clutter", "Events of no source.")
       .field("rate", &Clutter::rate)

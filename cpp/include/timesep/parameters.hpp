@@ -56,6 +56,7 @@ struct Drifting {
   /// After 0, 1 or 2, and more regular intervals in a row: trouble comes in bursts.
   std::array<Habits, 3> habits = {{{0.15, 0.08, 0.12}, {0.08, 0.04, 0.06}, {0.03, 0.01, 0.02}}};
   double price = 1.0;    ///< Mean score of a link, plus log `period`. It guides the look-ahead only.
+  bool storms = true;    ///< Whether clutter may for a while swamp all else, as in rain.
   bool rhythmic = true;  ///< If false, intervals are exponential and only features tell trains apart.
 };
 

@@ -27,10 +27,8 @@ struct Pruning {
   bool sum = true;
   Timeout timeout = Timeout::kIgnore;
 
-  /// The default for a model. Drifting trains look further ahead, and so need fewer paths.
-  [[nodiscard]] static Pruning suited_to(const std::variant<Steady, Drifting>& model) {
-    return std::holds_alternative<Drifting>(model) ? Pruning{.margin = 9.0, .cap = 40} : Pruning{};
-  }
+  /// The default for these parameters.
+  [[nodiscard]] static Pruning suited_to(const Parameters& parameters);
 };
 
 /// For each event, in time order, with -1 for none.

@@ -76,7 +76,7 @@ void maximise_clutter(Parameters& parameters, const Scene& scene, std::span<cons
   Clutter& clutter = parameters.clutter;
   const double span = scene.time(scene.size() - 1) - scene.time(0);
   std::vector<Expectation> strays;
-  std::ranges::copy_if(expectations, std::back_inserter(strays), [](const auto& e) { return e.choice.source < 0; });
+  std::ranges::copy_if(expectations, std::back_inserter(strays), [](const auto& e) { return e.choice.source < 0 && e.choice.detail == 0; });
   for (int round = 0; span > 0.0 && round < (scene.bare() ? 1 : 4); ++round) {
     double plain = kLeastCount;
     double noise = kLeastCount;

@@ -71,6 +71,7 @@ class Stitcher {
   std::size_t seam_ = 0;
   std::size_t event_ = 0;
   std::int64_t train_count_ = 0;
+  bool drifting_ = false;
 };
 
 /// For `count` events of the scene from `first` on, the event that each may echo. Empty if no echoes are sought.

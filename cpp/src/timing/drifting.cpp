@@ -9,6 +9,11 @@ namespace {
 // Trains that are under way when the events begin all seem to be born within about an interval.
 constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
+// A storm pays most of its price when it ends, or it would be pruned before it had shown its worth.
+constexpr float kStormStart = -4.0F;
+constexpr float kStormEnd = -8.0F;
+constexpr float kStormShare = 0.75F;  // Of all events.
+constexpr std::int32_t kStormWindow = 8;  // Events each way that give the local rate, or whose calm ends a storm.
 constexpr float kOutOfSight = 1e9F;
 constexpr float kLoneEnd = -30.0F;  // A train of one event is clutter by another name.
 
@@ -36,7 +41,23 @@ double DriftingModel::clutter(std::int32_t event) {
   const int count = in_sight_ - event - 1;
   for (int k = 0; k < count; ++k) gaps_[k] = static_cast<float>((times[k] - now) * inverse);
   std::fill_n(gaps_.begin() + count, 16, kOutOfSight);
+  const std::int32_t low = std::max(event - kStormWindow, 0);
+  const std::int32_t high = std::min(event + kStormWindow, in_sight_ - 1);
+  const double span = std::max(scene_.time(high) - scene_.time(low), parameters_.step) * inverse;
+  storm_ = fast_log(static_cast<float>(kStormShare * std::max(high - low - 2, 1) / std::clamp(span, 1e-9, 1e9)));
   return clutter_[event];
+}
+
+Prospect DriftingModel::weather(Track& track, std::int32_t event) const {
+  if (track.last < 0) return {.take = storm_ + track.waits[0] + kStormStart - kStormShare, .wait = track.waits[0]};
+  const float expected = kStormShare * static_cast<float>(event - track.last);
+  Prospect prospect{.take = storm_ - expected, .wait = -expected};
+  if (event - track.last > kStormWindow) {
+    track.last = -1;
+    prospect.wait = track.waits[0] = kStormEnd - expected;
+    prospect.changed = true;
+  }
+  return prospect;
 }
 
 double DriftingModel::birth(std::int32_t event) const {
@@ -113,6 +134,11 @@ DriftingModel::Track DriftingModel::born(std::int32_t event) const {
 }
 
 void DriftingModel::take(Track& track, std::int32_t event) const {
+  if (track.weather) {
+    track.last = event;
+    track.waits[0] = 0.0F;
+    return;
+  }
   const double gap = scene_.time(event) - scene_.time(track.last);
   filter_.update(track.pulse, static_cast<float>(gap / drifting_.period));
   features_.update(track.levels, gap, event);

@@ -196,7 +196,7 @@ Parameters guess_drifting(std::span<const double> times, double step) {
     period = gap * std::exp((bin + 0.5 - kBins / 2.0) * kBinWidth);
   }
   if (best == 2.5) period = 2.5 * gap;
-  return {.model = Drifting{.period = period, .birth = 0.03 / gap},
+  return {.model = Drifting{.period = period, .birth = 0.03 / gap, .storms = false},
           .clutter = {.rate = 0.03 / gap, .bursts = {0.003, 0.003, 0.01, 0.02}, .gap = gap},
           .step = step};
 }

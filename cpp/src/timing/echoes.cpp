@@ -91,7 +91,7 @@ struct EchoFinder::Run {
 };
 
 EchoFinder::EchoFinder(double jitter, double step, double horizon, bool expected)
-    : jitter_(std::max(jitter, 0.6 * step)), horizon_(horizon), expected_(expected) {}
+    : jitter_(std::max(jitter, 0.6 * step)), step_(step), horizon_(horizon), expected_(expected) {}
 
 const EchoFinder::Ties& EchoFinder::ties(std::span<const double> times, std::int32_t first, int direction) {
   auto& all = ties_[direction > 0];
@@ -131,7 +131,20 @@ bool EchoFinder::is_rhythm(std::span<const double> times, const Run& run) const 
   return false;
 }
 
+// On a fine clock, ties that keep coming are one event listed twice, as for two channels: an echo with no lag.
+std::int32_t EchoFinder::copied(std::span<const double> times, std::int32_t event) const {
+  if (event == 0 || times[event] > times[event - 1]) return -1;
+  const std::int32_t low = std::max(0, event - kSkip);
+  std::int32_t high = std::min<std::ptrdiff_t>(std::ssize(times) - 1, event + kSkip);
+  while (times[high] - times[event] > horizon_) --high;
+  int ties = 0;
+  for (std::int32_t k = low; k < high; ++k) ties += times[k] == times[k + 1] ? 1 : 0;
+  if (ties < 3 || times[high] - times[low] <= 20.0 * step_ * (high - low - ties)) return -1;
+  return std::lower_bound(times.begin() + low, times.begin() + event, times[event]) - times.begin();
+}
+
 EchoFinder::Echo EchoFinder::find(std::span<const double> times, std::int32_t event) {
+  if (const std::int32_t original = copied(times, event); original >= 0) return {original, 1e3 / jitter_};
   Echo best;
   for (int between = 0; between < std::min(kLags, event); ++between) {
     Run run;

@@ -41,7 +41,10 @@ class EchoFinder {
   const Ties& ties(std::span<const double> times, std::int32_t first, int direction);
   [[nodiscard]] bool is_rhythm(std::span<const double> times, const Run& run) const;
 
+  [[nodiscard]] std::int32_t copied(std::span<const double> times, std::int32_t event) const;
+
   double jitter_;
+  double step_;
   double horizon_;
   bool expected_;
   std::array<std::vector<Ties>, 2> ties_;

@@ -15,7 +15,7 @@ struct Pass {
 };
 
 Pass expect(const Parameters& parameters, Scene& scene, const FitOptions& options, const Worker& worker) {
-  const auto decoder = Decoder::make(parameters, options.pruning.value_or(Pruning::suited_to(parameters.model)), scene);
+  const auto decoder = Decoder::make(parameters, options.pruning.value_or(Pruning::suited_to(parameters)), scene);
   decoder->outcome.wants_expectations = !options.hard && options.iterations > 0;
   decoder->run(scene.size(), std::numeric_limits<double>::infinity(), worker.check);
   Pass pass{std::move(decoder->outcome), decoder->evidence()};

@@ -36,6 +36,7 @@ class Scene {
   [[nodiscard]] const Column& column(std::size_t feature) const { return columns_[feature]; }
   /// Whether clutter has one rate for all events.
   [[nodiscard]] bool bare() const { return bare_ && events_.log_odds.empty(); }
+  [[nodiscard]] bool has_odds() const { return !events_.log_odds.empty(); }
   /// One over the odds that the event is real, or 0 if all are.
   [[nodiscard]] double doubt(std::int32_t event) const;
   /// Rate of bursts at the event, for each length, if each event brought on one more.

@@ -22,6 +22,7 @@ struct Prospect {
   double take = kImpossible;  ///< Score of giving it the event.
   double wait = 0.0;          ///< Look-ahead if it goes without; after the last event, its closing score.
   bool over = false;          ///< Whether going without ends it, for the score `wait`.
+  bool changed = false;  ///< Whether going without changes its key.
   bool overdue = false;       ///< Whether it has timed out.
 };
 
@@ -72,6 +73,7 @@ class Search {
       Slot& slot = slots_[id];
       slot.prospect = model_.prospect(tracks_[id], event_);
       slot.child = kNone;
+      if (slot.prospect.changed) slot.key = model_.key(tracks_[id]);
     }
     if (!step_alone(clutter, birth)) {
       propose(clutter, birth);

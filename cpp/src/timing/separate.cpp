@@ -8,9 +8,17 @@
 
 namespace timesep {
 
+// Drifting trains look further ahead than steady sources, and so need fewer paths, unless there are many at once.
+Pruning Pruning::suited_to(const Parameters& parameters) {
+  const auto* drifting = std::get_if<Drifting>(&parameters.model);
+  if (drifting == nullptr) return {};
+  const double at_once = drifting->period / parameters.clutter.gap;
+  return {.margin = 9.0, .cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 160.0)))};
+}
+
 Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given,
                    const Control& control) {
-  const Pruning pruning = given.value_or(Pruning::suited_to(parameters.model));
+  const Pruning pruning = given.value_or(Pruning::suited_to(parameters));
   const std::size_t count = events.times.size();
   check(parameters);
   check(events, parameters.features.size());

@@ -26,7 +26,7 @@ struct Stream::State {
     check(next);
     decoder.reset();
     parameters = next;
-    pruning = Pruning::suited_to(next.model);
+    pruning = Pruning::suited_to(next);
     stitcher.use(parameters);
     begin_piece();
   }

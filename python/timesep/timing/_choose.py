@@ -36,6 +36,8 @@ class Choice:
     """The share of the sample that they leave without a source."""
     lengths: dict[int, float] = field(default_factory=dict)
     """The shortest description found with each number of steady sources."""
+    gain: float = 0.0
+    """Nats by which they beat no rhythm."""
 
     @property
     def model(self) -> str:
@@ -62,6 +64,8 @@ def choose(sample: Sample, request: Request) -> Choice:
         return _too_few(sample, request.n_sources or 0)
 
     null = no_rhythm(sample)
+    if sample.step > sample.gap and not sample.described and not request.n_sources:
+        return Choice(null.parameters)  # With several events to a tick, the clock hides any rhythm.
     steady = SteadyFit(sample, request.n_sources)
     if request.model != "drifting" and _starts_steadily(steady):
         steady.grow()
@@ -95,7 +99,7 @@ def _conclude(sample: Sample, request: Request, null: Candidate, steady: SteadyF
         candidates = [Candidate(null.fit, null.length - MARGIN), *others, *found]
     best = shortest(*candidates)
     lengths = {count: candidate.length for count, candidate in sorted(steady.by_count.items())}
-    return Choice(best.parameters, float(best.unassigned.mean()), {**lengths, 0: null.length})
+    return Choice(best.parameters, float(best.unassigned.mean()), {**lengths, 0: null.length}, null.length - best.length)
 
 
 def _too_few(sample: Sample, n_sources: int) -> Choice:
@@ -118,6 +122,8 @@ def _fit_known(sample: Sample, sources: Sequence[_core.SteadySource]) -> Choice:
 
 def _starts_steadily(steady: SteadyFit) -> bool:
     """Whether the first source found is so plainly steady that the rest are worth finding before anything else."""
+    if np.mean(np.diff(steady.sample.times) == 0) > 0.1:
+        return False  # Events that are listed twice must be found first.
     if not any(start.std < 0.02 * start.mean and start.miss < 0.35 for start in steady.shortlist[:1]):
         return False
     first = steady.grow(most=1)

@@ -56,10 +56,8 @@ def count_sources(
     animals = np.empty(len(sources), np.int64)
     animals[order] = np.cumsum(~identified[order] | (np.diff(sources[order], prepend=-2) != 0))
     strays = np.histogram(numbers[(labels < 0) & (echo_of < 0)], edges)[0] if n_bins else np.empty(0, np.int64)
-    doubt = np.minimum(_distinct(spans, animals, edges) - best, 1 + best // 2)
-    return Counts(
-        edges, np.minimum(minimum, best), best, best + doubt + (strays > 0) * (doubt <= best // 3) * bool(len(sources))
-    )
+    doubt = _distinct(spans, animals, edges) - best + (strays > 0) * bool(len(sources))
+    return Counts(edges, np.minimum(minimum, best), best, best + np.minimum(doubt, 1 + best // 5))
 
 
 def _edges(numbers: Floats, bins: ArrayLike) -> Floats:

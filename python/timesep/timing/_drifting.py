@@ -18,16 +18,19 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     guess = _core.guess_drifting(sample.times, sample.step)
     start = sample.parameters(guess.model, guess.clutter)
     loose = start.replace(model=guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap))
-    candidates = [_fit(sample, start, 8)]
+    candidates = [_with_storms(sample, _fit(sample, start, 8))]
     if any(feature.telling for feature in sample.described):
         unrhythmic = _fit(sample, loose, 3)
         candidates.append(Candidate(unrhythmic.fit, unrhythmic.length + _BLUR * len(sample)))
 
     bar = null.length - MARGIN
-    if bar - _SURE * len(sample) < shortest(*candidates).length < bar:
+    best = shortest(*candidates)
+    if best.length < bar and (best.length > bar - _SURE * len(sample) or best.unassigned.mean() > 0.5):
         silent = [feature.replace(telling=False) for feature in sample.described]
-        switching = loose.replace(model=loose.model.replace(period=guess.clutter.gap / 2), features=silent)
-        bar = min(bar, _fit(sample, switching, 4).length - MARGIN)
+        switching = loose.model.replace(period=guess.clutter.gap / 2)
+        trainless = guess.model.replace(birth=0.0, storms=True)
+        nulls = (_fit(sample, start.replace(model=model, features=silent), 4) for model in (switching, trainless))
+        bar = min(bar, shortest(*nulls).length - MARGIN)
     winners = [candidate for candidate in candidates if candidate.length < bar]
     if winners and shortest(*winners) is candidates[0]:
         return winners
@@ -43,6 +46,18 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     # Clusters are no likelier with sources than without, so they win a tie with no rhythm, and no more.
     fit = _fit(sample, loose.replace(features=features), 8).fit
     return [Candidate(fit, shortest(null, *winners).length - 2 * MARGIN)]
+
+
+def _with_storms(sample: Sample, calm: Candidate) -> Candidate:
+    """`calm`, or a refit with storms of clutter if there are any. Looking for them from the start invents some."""
+    trial = _fit(sample, stormy(calm.parameters), 0)
+    return shortest(trial, _fit(sample, trial.parameters, 6)) if trial.length < calm.length - 2 * MARGIN else calm
+
+
+def stormy(parameters: _core.Parameters) -> _core.Parameters:
+    """`parameters`, made ready for storms in events that they were not fitted to."""
+    model = parameters.model
+    return parameters.replace(model=model.replace(storms=True)) if isinstance(model, _core.Drifting) else parameters
 
 
 def _fit(sample: Sample, start: _core.Parameters, iterations: int) -> Candidate:

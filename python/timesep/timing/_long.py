@@ -7,16 +7,18 @@ import numpy as np
 from timesep import _core
 from timesep._control import Progress, stage
 from timesep.timing._choose import Choice, Request, choose
+from timesep.timing._drifting import stormy
 from timesep.timing._sample import Sample
 from timesep.timing._search import Search
 
 _WHOLE = 6000  # Events up to which the fit sees them all.
 _BLOCK = 1024
 _REFITS = 4
+_FLUKE = 60.0  # Nats that the best of many blocks without a rhythm may gain by chance.
 
 
 def label(sample: Sample, parameters: _core.Parameters, search: Search, progress: Progress | None) -> _core.Labelling:
-    pruning = search.pruning(parameters.model)
+    pruning = search.pruning(parameters)
     return _core.separate(*sample.arrays, parameters, pruning, threads=sample.threads, progress=progress)
 
 
@@ -35,8 +37,12 @@ def fit_and_label(
     if len(sample) <= _WHOLE or request.n_sources == 0:
         return choice, label(sample, choice.parameters, search, progress)
     if choice.model == "none" and request.model != "steady":
-        choice = choose(sample.excerpt(stretches := [_most_rhythmic(sample, stage(progress, 0.0, 0.3))]), request)
+        stretch = _most_rhythmic(sample, stage(progress, 0.0, 0.3))
+        local = choose(sample.excerpt([stretch]), request)
+        if local.gain > _FLUKE:
+            choice, stretches = local, [stretch]
         progress = stage(progress, 0.3, 1.0)
+    choice = replace(choice, parameters=stormy(choice.parameters))
     labelling = label(sample, choice.parameters, search, stage(progress, 0.0, 0.9))
     seen: list[int] = []
     for refit in range(_REFITS if choice.model != "none" else 0):
@@ -53,6 +59,7 @@ def fit_and_label(
         stretches = sorted([*stretches, stretch], key=lambda stretch: stretch.start)
         crowded = refit == _REFITS - 1 and request.model == "auto" and not request.known
         wider = _widen(sample.excerpt(stretches), request, choice, local, crowded)
+        wider = replace(wider, parameters=stormy(wider.parameters))
         relabelled = label(sample, wider.parameters, search, stage(progress, 0.9 + refit / 40, 0.925 + refit / 40))
         if request.known or _unassigned_by_block(relabelled).mean() < _unassigned_by_block(labelling).mean():
             choice, labelling = wider, relabelled
@@ -87,7 +94,7 @@ def _unassigned_by_block(labelling: _core.Labelling) -> np.ndarray:
 
 
 def _most_rhythmic(sample: Sample, progress: Progress | None) -> slice:
-    """The block in which most events have a gap like the one before it, or fall into confident trains."""
+    """The block in which most events fall into confident trains."""
     timing = sample.timing_only()
     guess = _core.guess_drifting(timing.excerpt(first_stretches(len(sample))).times, sample.step)
     gap = guess.clutter.gap

@@ -46,11 +46,12 @@ class Search:
         """Whether the search is for steady sources only."""
         return self.name != "beam" or self.published
 
-    def pruning(self, model: _core.Steady | _core.Drifting) -> _core.Pruning:
-        """The core's form of the search, for this model."""
+    def pruning(self, parameters: _core.Parameters) -> _core.Pruning:
+        """The core's form of the search, for these parameters."""
         if self.name == "beam":
-            usual = _core.Pruning.suited_to(model)
+            usual = _core.Pruning.suited_to(parameters)
             return usual.replace(margin=self.margin or usual.margin, cap=self.cap or usual.cap)
+        model = parameters.model
         n_sources = len(model.sources) if isinstance(model, _core.Steady) else 0
         fixed = self.name in ("fixed-width", "restart")
         return _core.Pruning(

@@ -172,6 +172,6 @@ def _fit_from(
     best = {}
     for count in sorted({len(sources) for sources in sets}):
         alike = [start for start, sources in zip(starts, sets, strict=True) if len(sources) == count]
-        fits = sample.fit(alike, 50, 0.01, search.pruning(alike[0].model))
+        fits = sample.fit(alike, 50, 0.01, search.pruning(alike[0]))
         best[count] = shortest(*(judge(one, sample) for one in fits))
     return replace(Choice(shortest(*best.values()).parameters), lengths={k: c.length for k, c in best.items()})
