@@ -1,0 +1,41 @@
+#!/bin/bash
+# Installs the wheel given, an sdist and a git URL of HEAD, each in a new environment outside the checkout, and runs the
+# main job there. Then builds and runs the C++ and Cython examples against the installed wheel. Run by `make packages`.
+set -euo pipefail
+checkout=$PWD wheel=$(realpath "$1") work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export TMPDIR=$work CCACHE_BASEDIR=$work
+python -m build --sdist --no-isolation --outdir "$work" . >/dev/null
+cp -r examples "$work"
+cd "$work"
+
+main_job() {
+  echo "-- $1"
+  uv venv --quiet --python "$checkout/.venv/bin/python" "$1"
+  # pip, as users have it, builds timesep in isolation; uv only brings the dependencies sooner.
+  pip --quiet --python "$1/bin/python" install --no-deps -Cbuild-dir=build/release "$2"
+  uv pip install --quiet --python "$1" --no-deps --requirements <(uv pip compile --quiet "$checkout/pyproject.toml")
+  uv pip check --quiet --python "$1"
+  "$1/bin/timesep" simulate -n 3 --kind steady -o "$1.csv"
+  "$1/bin/timesep" separate "$1.csv" -o "$1.labelled.csv" --report "$1.html"
+  "$1/bin/python" -c "
+import importlib.resources, sys, pandas, timesep
+table = pandas.read_csv(sys.argv[1])
+assert table.source.nunique() == 3 and timesep.metrics.error(table.true_source, table.source) < 0.05
+assert all((importlib.resources.files(timesep) / name).is_file() for name in ('py.typed', '_core.pyi', 'cpp.pxd'))
+" "$1.labelled.csv"
+}
+main_job wheel "$wheel"
+main_job sdist ./timesep-*.tar.gz
+main_job git "git+file://$checkout"
+
+echo "-- C++"
+root=$(wheel/bin/python -c "import timesep; print(timesep.__path__[0])")
+cmake -S examples/cpp -B tour -G Ninja -Dtimesep_ROOT="$root" --log-level=WARNING
+cmake --build tour
+tour/tour
+
+echo "-- Cython"
+uv pip install --quiet --python wheel cython scikit-build-core
+uv pip install --quiet --python wheel --no-build-isolation ./examples/cython
+wheel/bin/python examples/cython/check.py

@@ -1,0 +1,40 @@
+"""Run the example extension, once it is installed, beside timesep's Python API."""
+
+import signal
+
+import numpy as np
+import tour
+
+import timesep
+from timesep import metrics, simulate
+
+rhythms = [(0.7, 0.005), (1.1, 0.005)]
+steady = simulate.steady([timesep.Source(*rhythm) for rhythm in rhythms], 5000, seed=0)
+labels = tour.known(steady.times, rhythms)
+assert metrics.error(steady.truth, labels) < 0.02
+assert tour.streamed(steady.times, rhythms) == labels
+assert len(tour.known(np.empty(0), rhythms)) == 0
+
+whales = simulate.whales(2, seed=0)
+assert metrics.link_error(whales.truth, tour.drifting(whales.times)) < 0.1
+
+(pairs,) = tour.mapped(np.arange(10.0), [(1.0, 0.1, 0)], step=10.0, columns=1)
+assert pairs == 9
+
+sound = simulate.click_audio(1, 5.0, seed=0)
+assert tour.detected(sound.audio[:, 0], sound.fs) == timesep.detect(sound.audio, sound.fs).times.tolist()
+
+try:
+    tour.known(np.array([2.0, 1.0]), rhythms)
+    raise AssertionError("unsorted times were taken")
+except ValueError as mistake:
+    print("a mistake:", mistake)
+
+crowd = simulate.whales(8, 1e5, seed=0).times
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    tour.drifting(crowd)
+    raise AssertionError("the call was not interrupted")
+except KeyboardInterrupt:
+    print("Ctrl-C arrives as KeyboardInterrupt")

@@ -1,0 +1,206 @@
+# distutils: language = c++
+# The C++ core for Cython: `from timesep.cpp cimport ...`. The headers in timesep/include document every name.
+# Nothing here needs the GIL. A caller's mistake arrives as ValueError, and a lack of memory as MemoryError.
+
+from libc.stdint cimport int32_t, int64_t
+from libcpp cimport bool
+from libcpp.complex cimport complex
+from libcpp.functional cimport function
+from libcpp.optional cimport optional
+from libcpp.span cimport span
+from libcpp.vector cimport vector
+
+ctypedef const double const_double
+ctypedef const float const_float
+
+
+cdef extern from "timesep/control.hpp" namespace "timesep" nogil:
+    cppclass Control:
+        int threads
+        function[void(double) noexcept] poll
+
+
+cdef extern from * nogil:
+    """
+    #include <chrono>
+    #include <stdexcept>
+
+    inline timesep::Control timesep_interruptible(int threads) {
+      using Clock = std::chrono::steady_clock;
+      return {threads, [last = Clock::now()](double) mutable {
+        if (Clock::now() - last < std::chrono::milliseconds(50)) return;
+        const PyGILState_STATE gil = PyGILState_Ensure();
+        const int failed = PyErr_CheckSignals();
+        PyGILState_Release(gil);
+        if (failed != 0) throw std::runtime_error("interrupted");  // Cython passes on the Python error that is set.
+        last = Clock::now();
+      }};
+    }
+    """
+    # A control that lets Ctrl-C raise KeyboardInterrupt. With 0 threads, every core is used.
+    Control interruptible "timesep_interruptible"(int threads) except +
+
+
+cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
+    cppclass Events:
+        span[const_double] times
+        span[const_double] features
+        span[const_double] log_odds
+
+    cppclass Source:
+        double mean, std, miss
+        vector[double] stagger
+        bool known_rhythm, known_miss
+
+    cppclass Steady:
+        vector[Source] sources
+        bool plain
+
+    cppclass Habits:
+        double skip, pause, end
+
+    cppclass Drifting:
+        double period, spread, scale, gain, momentum, jump, birth, again, price
+        Habits habits[3]
+        bool rhythmic
+
+    cppclass Clutter:
+        double rate, noise, gap
+        double bursts[4]
+
+    cppclass Feature:
+        double origin, unit, turn, noise, least_noise, wander, outliers
+        bool telling
+        vector[double] knots, log_density, edges, clutter
+
+    cppclass Model "decltype(timesep::Parameters::model)":
+        Model& operator=(const Steady&) except +
+        Model& operator=(const Drifting&) except +
+
+    # NULL if the model is of the other kind.
+    Steady* as_steady "std::get_if<timesep::Steady>"(Model*)
+    Drifting* as_drifting "std::get_if<timesep::Drifting>"(Model*)
+
+    cppclass Parameters:
+        Model model
+        Clutter clutter
+        vector[Feature] features
+        double step, echo_jitter
+
+ctypedef const Parameters const_Parameters
+
+
+cdef extern from "timesep/separate.hpp" namespace "timesep" nogil:
+    enum class Timeout:
+        kIgnore, kDrop, kRestart
+
+    cppclass Pruning:
+        double margin
+        size_t cap
+        bool merge, look_ahead, sum
+        Timeout timeout
+
+    cppclass Labelling:
+        vector[int32_t] sources
+        vector[int64_t] trains, echo_of
+        vector[float] confidence
+
+    cppclass FitOptions:
+        int iterations
+        double tolerance
+        bool hard
+        optional[Pruning] pruning
+
+    cppclass Fit:
+        Parameters parameters
+        Labelling labelling
+        vector[double] history
+        bool converged
+
+    Labelling separate(const Events&, const Parameters&) except +
+    Labelling separate(const Events&, const Parameters&, const optional[Pruning]&, const Control&) except +
+    vector[Fit] fit(const Events&, span[const_Parameters] starts, const FitOptions&, const Control&) except +
+    Parameters guess_drifting(span[const_double] times, double step) except +
+    vector[int64_t] find_echoes(span[const_double] times, double jitter, double step) except +
+
+
+cdef extern from "timesep/trains.hpp" namespace "timesep" nogil:
+    cppclass Train:
+        int64_t first, last, count
+        double mean, std, miss
+        int32_t source
+        float confidence
+
+    vector[Train] find_sources(const Events&, const Parameters&, const Labelling&) except +
+    vector[Train] find_sources(const Events&, const Parameters&, const Labelling&, optional[size_t] sources, const Control&) except +
+
+
+cdef extern from "timesep/stream.hpp" namespace "timesep" nogil:
+    cppclass Delay "timesep::Stream::Delay":
+        size_t events
+        double time
+
+    cppclass Stream:
+        Stream(const Parameters&) except +
+        Labelling push(const Events&) except +
+        Labelling push(const Events&, double now, const Control&) except +
+        Labelling close() except +
+        Labelling close(const Control&) except +
+        void retune(const Parameters&) except +
+        Delay delay() except +
+
+
+cdef extern from "timesep/rhythm.hpp" namespace "timesep" nogil:
+    enum class Phase:
+        none, fixed, restarted
+
+    cppclass MapRow:
+        double interval, width
+        int64_t reach
+
+    cppclass MapOptions:
+        Phase phase
+        double start, step
+        size_t columns, first_level, last_level
+
+    cppclass PairSums:
+        vector[int64_t] pairs
+        vector[complex[float]] values
+
+    cppclass SequenceOptions:
+        double interval, tolerance
+        int most_missed
+
+ctypedef const MapRow const_MapRow
+
+cdef extern from "timesep/rhythm.hpp" namespace "timesep" nogil:
+    PairSums sum_pairs(span[const_double] times, span[const_MapRow] rows, const MapOptions&, const Control&) except +
+    vector[int64_t] find_sequence(span[const_double] times, const SequenceOptions&, const Control&) except +
+
+
+cdef extern from "timesep/clicks.hpp" namespace "timesep" nogil:
+    cppclass Sound:
+        double fs
+        int channels
+        int64_t frames
+
+    cppclass Band:
+        double low, high
+
+    cppclass DetectOptions:
+        optional[Band] band
+        optional[double] dead_time, threshold
+        double false_alarms, max_delay
+        bool whiten
+        vector[int] channels
+
+    cppclass Click:
+        double time, surprise, level, duration, peak_frequency, centre_frequency, pulse_gap
+        int32_t channel
+
+    cppclass Clicks:
+        vector[Click] clicks
+        vector[double] delays
+
+    Sound sound_of(span[const_float] samples, double fs, int channels) except +
+    Clicks detect_clicks(const Sound&, const DetectOptions&, const Control&) except +
