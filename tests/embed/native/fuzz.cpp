@@ -1,0 +1,357 @@
+// Calls every entry point of the core with generated arguments. `fuzz FIRST COUNT` runs those seeds.
+// A call must return a well-formed result or throw std::invalid_argument, and must keep polling as it works.
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <timesep/clicks.hpp>
+#include <timesep/rhythm.hpp>
+#include <timesep/shapes.hpp>
+#include <timesep/song.hpp>
+#include <timesep/stream.hpp>
+#include <timesep/trains.hpp>
+
+#include "draw.hpp"
+
+namespace {
+
+using namespace timesep;
+using Size = std::size_t;
+
+struct Enough {};
+
+void expect(bool condition, const char* promise) {
+  if (!condition) throw std::logic_error(promise);
+}
+
+struct Scene {
+  std::vector<double> times, features, log_odds;
+  [[nodiscard]] Events events() const { return {times, features, log_odds}; }
+};
+
+std::vector<double> draw_times(Draw& draw) {
+  auto times = draw.trains(draw.one_of({0, 1, 2, 3, 10, 40, 40, 150, 150, 600}), draw.one_of({1, 2, 3, 3, 8, 150}));
+  const double tick = draw.one_of({1e-9, 1e-9, 1e-9, 0.01, 1.0, 1e9}), unit = draw.number(1, 1);
+  const double origin = draw.number(0, 1), silence = draw.chance(0.2) ? draw.number(0, 1e4) : 0.0;
+  for (Size event = 0; event < times.size(); ++event) {
+    times[event] = origin + unit * tick * std::round(times[event] / tick) + (2 * event > times.size() ? silence : 0.0);
+  }
+  return draw.chance(0.3) ? draw.spoilt(times) : times;
+}
+
+Scene draw_scene(Draw& draw, Size features) {
+  Scene scene{draw_times(draw), {}, {}};
+  scene.features = draw.numbers<double>(scene.times.size() * features, -1, draw.one_of({-1.0, 1.0, 400.0}));
+  if (draw.chance(0.3)) scene.log_odds = draw.numbers<double>(scene.times.size(), -30, 30);
+  return scene;
+}
+
+std::vector<Source> draw_sources(Draw& draw) {
+  std::vector<Source> sources(draw.one_of({0, 1, 1, 2, 2, 3, 3, 5, 9}));
+  for (Source& source : sources) {
+    source = {draw.number(0.3, 2), draw.number(0, 0.2), draw.number(0, 0.99), {}, draw.chance(), draw.chance()};
+    if (draw.chance(0.15)) source.stagger = draw.numbers<double>(draw.one_of({1, 2, 3, 32}), 0.3, 2);
+  }
+  if (!sources.empty() && draw.chance(0.05)) sources.resize(draw.one_of({17, 65, 128, 129}), sources.back());
+  return sources;
+}
+
+Drifting draw_drifting(Draw& draw) {
+  Drifting model{draw.number(0.1, 5), draw.number(0.01, 3), draw.number(1e-4, 0.3), draw.number(-0.5, 1.5),
+                 draw.number(-1, 1),  draw.number(-1, 1.5), draw.number(0, 2),      draw.number(1e-6, 0.99)};
+  for (Habits& habits : model.habits) {
+    if (draw.chance()) habits = {draw.number(0, 0.5), draw.number(0, 0.25), draw.number(1e-12, 0.25)};
+  }
+  model.price = draw.number(-5, 5);
+  model.rhythmic = draw.chance(0.8);
+  return model;
+}
+
+Feature draw_feature(Draw& draw) {
+  Feature feature{draw.number(0, 1),    draw.number(0.1, 2),  draw.chance() ? 0.0 : draw.number(1, 360),
+                  draw.number(1e-6, 1), draw.number(1e-6, 1), draw.number(0, 1),
+                  draw.number(1e-6, 1), draw.chance(0.8)};
+  if (draw.chance()) {
+    feature.knots = draw.spoilt<double>({-1, 0, 0, 2});
+    feature.log_density = draw.numbers<double>(4, -5, 1);
+    feature.edges = draw.spoilt<double>({0, 1});
+    feature.clutter = draw.numbers<double>(3, 0, 2);
+  }
+  return feature;
+}
+
+Parameters draw_parameters(Draw& draw) {
+  Parameters parameters{.model = Steady{}};
+  if (draw.chance()) {
+    parameters.model = Steady{draw_sources(draw), draw.chance(0.2)};
+  } else {
+    parameters.model = draw_drifting(draw);
+  }
+  parameters.clutter = {draw.number(0, 1), draw.number(0, 1), {}, draw.number(0.1, 1)};
+  for (double& burst : parameters.clutter.bursts) burst = draw.chance(0.2) ? draw.number(0, 10) : 0.0;
+  for (int left = draw.one_of({0, 0, 0, 0, 1, 1, 2, 16}); left > 0; --left) {
+    parameters.features.push_back(draw_feature(draw));
+  }
+  parameters.step = draw.chance() ? 0.0 : draw.number(0, 0.1);
+  parameters.echo_jitter = draw.chance(0.7) ? 0.0 : draw.number(0, 0.01);
+  return parameters;
+}
+
+std::optional<Pruning> draw_pruning(Draw& draw) {
+  if (draw.chance()) return {};
+  return Pruning{draw.chance(0.3) ? Pruning::kNoMargin : draw.number(0.1, 20),
+                 draw.chance(0.1) ? Pruning::kNoCap : draw.whole<Size>(1, 50),
+                 draw.chance(0.7),
+                 draw.chance(),
+                 draw.chance(),
+                 draw.one_of({Timeout::kIgnore, Timeout::kDrop, Timeout::kRestart})};
+}
+
+void check(const Labelling& labelling, Size count) {
+  expect(labelling.sources.size() == count && labelling.trains.size() == count && labelling.confidence.size() == count,
+         "a label for each event");
+  expect(labelling.echo_of.empty() || labelling.echo_of.size() == count, "an echo for each event or none");
+  for (const float confidence : labelling.confidence) expect(confidence >= 0 && confidence <= 1, "a probability");
+}
+
+// What the core returns, it must take back.
+template <class Call>
+auto accepted(const Call& call) {
+  try {
+    return call();
+  } catch (const std::invalid_argument& refusal) {
+    throw std::logic_error(std::string("its own output is accepted: ") + refusal.what());
+  }
+}
+
+void fuzz_separate(Draw& draw, const Control& control) {
+  const Parameters parameters = draw_parameters(draw);
+  const Scene scene = draw_scene(draw, parameters.features.size());
+  Labelling labelling = separate(scene.events(), parameters, draw_pruning(draw), control);
+  check(labelling, scene.times.size());
+  accepted([&] { return find_sources(scene.events(), parameters, labelling, {}, control); });
+  labelling.trains = draw.spoilt(labelling.trains);
+  labelling.sources = draw.spoilt(labelling.sources);
+  (void)find_sources(scene.events(), parameters, labelling, draw.whole<Size>(0, 5), control);
+}
+
+void fuzz_fit(Draw& draw, const Control& control) {
+  std::vector starts{draw_parameters(draw)};
+  const Scene scene = draw_scene(draw, starts[0].features.size());
+  if (draw.chance(0.3)) {
+    starts.push_back(guess_drifting(scene.times, draw.number(0, 0.01)));
+    accepted([&] { return Stream(starts[1]); });
+    starts[1].features = starts[0].features;
+  }
+  const FitOptions options{draw.whole(0, 4), draw.number(0, 1), draw.chance(), draw_pruning(draw)};
+  for (const Fit& one : fit(scene.events(), starts, options, control)) {
+    check(one.labelling, scene.times.size());
+    expect(std::ranges::is_sorted(one.history), "the likelihood never falls");
+    accepted([&] { return Stream(one.parameters); });
+  }
+}
+
+void fuzz_stream(Draw& draw, const Control& control) {
+  const Parameters parameters = draw_parameters(draw);
+  const Size width = parameters.features.size();
+  const Scene scene = draw_scene(draw, width);
+  Stream stream(parameters);
+  Size pushed = 0, returned = 0;
+  for (Size first = 0, count = 0; first < scene.times.size(); first += count) {
+    count = std::min<Size>(draw.one_of({0, 1, 5, 100}), scene.times.size() - first);
+    const auto part = [&](std::span<const double> all, Size each) {
+      return all.size() < (first + count) * each ? all.first(0) : all.subspan(first * each, count * each);
+    };
+    try {
+      if (draw.chance(0.05)) stream.retune(draw_parameters(draw));
+      const Events events{part(scene.times, 1), part(scene.features, width), part(scene.log_odds, 1)};
+      const double now = draw.chance(0.8) ? -1e300 : scene.times[first] + draw.number(0, 1);
+      const Labelling final = stream.push(events, now, control);
+      check(final, final.trains.size());
+      pushed += count;
+      returned += final.trains.size();
+    } catch (const std::invalid_argument&) {  // A refused push changes nothing, so the stream goes on.
+    }
+  }
+  expect(returned + stream.close(control).trains.size() == pushed, "each event comes back once");
+}
+
+void fuzz_rhythm(Draw& draw, const Control& control) {
+  const auto times = draw_times(draw);
+  if (draw.chance(0.25)) {
+    const auto origins = find_echoes(times, draw.number(0, 0.1), draw.number(0, 0.1));
+    for (Size event = 0; event < times.size(); ++event) expect(origins.at(event) < std::int64_t(event), "earlier");
+  } else if (draw.chance(0.3)) {
+    const auto found = find_sequence(times, {draw.number(0.1, 2), draw.number(0, 1), draw.whole(0, 100)}, control);
+    expect(std::ranges::is_sorted(found) && (found.empty() || found.back() < std::ssize(times)), "ascending indices");
+  } else {
+    std::vector<MapRow> rows(draw.one_of({0, 1, 7, 100}));
+    const double first = draw.number(0.01, 1), spacing = draw.number(0, 0.1), width = draw.number(0.01, 3);
+    const auto reach = draw.whole<std::int64_t>(0, 5);
+    for (Size row = 0; row < rows.size(); ++row) rows[row] = {first + spacing * row, width, reach};
+    MapOptions options{.phase = draw.one_of({Phase::none, Phase::fixed, Phase::restarted})};
+    if (draw.chance(0.7)) options = {options.phase, draw.number(-5, 5), draw.number(0.1, 20), draw.whole<Size>(0, 50)};
+    if (draw.chance(0.3)) options.first_level = draw.whole<Size>(1, 3), options.last_level = draw.whole<Size>(2, 9);
+    const PairSums cells = sum_pairs(times, rows, options, control);
+    expect(cells.pairs.size() == rows.size() * options.columns, "a count for each cell");
+    for (const auto pairs : cells.pairs) expect(pairs >= 0, "no count is negative");
+  }
+}
+
+std::vector<float> draw_samples(Draw& draw, Size count) {
+  auto samples = draw.sound(count);
+  const auto gain = static_cast<float>(draw.chance(0.1) ? draw.one_of({0.0, 1e-30, 1e-10, 1e10, 1e30}) : 1.0);
+  for (float& sample : samples) sample *= gain;
+  if (draw.chance(0.2)) std::fill_n(samples.begin(), draw.below(count + 1), draw.one_of({0.0F, 1.0F}));
+  return draw.spoilt(std::move(samples));
+}
+
+void fuzz_clicks(Draw& draw, const Control& control) {
+  const int channels = draw.one_of({1, 1, 2, 3});
+  const auto samples = draw_samples(draw, channels * draw.one_of({0, 1, 2, 100, 255, 1024, 5000, 5000, 20000}));
+  const double fs = draw.chance(0.8) ? draw.number(1e3, 96e3) : draw.one_of({5e5, 1e7, 1e8});
+  const Sound sound = sound_of(samples, fs, draw.whole(channels, channels));
+  const auto draw_band = [&] { return Band{fs * draw.number(0, 0.2), fs * draw.number(0.201, 0.5)}; };
+  DetectOptions options{.false_alarms = draw.number(1e-9, 100), .whiten = draw.chance(0.7)};
+  options.max_delay = draw.number(0, draw.one_of({0.05, 2.0}));
+  if (draw.chance()) options.band = draw_band();
+  if (draw.chance()) options.dead_time = draw.number(0, draw.one_of({0.01, 2.0}));
+  if (draw.chance(0.3)) options.threshold = draw.number(1, 10);
+  if (draw.chance(0.2)) options.channels = draw.spoilt<int>({channels - 1});
+  const Size length = draw.one_of({0, 1, 2, 33, 256});
+  if (draw.chance()) {
+    const Clicks found = detect_clicks(sound, options, control);
+    expect(std::ranges::is_sorted(found.clicks, {}, &Click::time), "clicks are in time order");
+    for (const Click& click : found.clicks) expect(std::isfinite(click.time), "a click has a time");
+  } else if (draw.chance()) {
+    const auto starts = draw.numbers<std::int64_t>(3, -200, sound.frames);
+    (void)whitened_clips(sound, options, draw.whole(0, channels - 1), starts, draw.whole(length, length), control);
+  } else {
+    const auto part = [&] { return draw.numbers<float>(length, 0, 1); };
+    const std::vector voices{Voice{draw.whole(0, channels - 1), draw_band(), part(), part(), part(),
+                                   draw.whole<Size>(0, length), draw.whole<std::int64_t>(-9, 100),
+                                   draw.whole<std::int64_t>(0, 30000), draw.number(0, 100)}};
+    expect(listen(sound, options, voices, control).size() == 1, "clicks for each voice");
+  }
+}
+
+void fuzz_shapes(Draw& draw, const Control& control) {
+  const auto times = draw_times(draw);
+  const Size length = 1 + draw.below(9), slack = draw.below(3);
+  const auto sources = draw_sources(draw);
+  const auto templates = draw_samples(draw, sources.size() * length);
+  const ShapeOptions options{sources,
+                             draw.chance(),
+                             draw.one_of({Template::kGiven, Template::kMean, Template::kLast}),
+                             templates,
+                             draw.whole(length, length),
+                             draw.whole(slack, slack),
+                             draw.number(1e-6, 1),
+                             draw.chance(),
+                             draw.whole<Size>(1, 20)};
+  const auto clips = draw_samples(draw, times.size() * (length + 2 * slack));
+  expect(label_shapes(times, clips, options, control).labels.size() == times.size(), "a label for each event");
+}
+
+void fuzz_song(Draw& draw, const Control& control) {
+  const Size channels = draw.one_of({1, 2, 2, 2, 3, 4, 5, 16}), count = draw.one_of({1, 2, 2, 3, 16});
+  const Size frame = draw.one_of({64, 64, 128, 512}), hop = frame / draw.one_of({2, 4, 16}),
+             bins = 32 + frame / 512 * 96;
+  const auto sound = draw_samples(draw, channels * draw.one_of({1, 2, 63, 500, 500, 1500}));
+  const auto noise = draw.numbers<float>(channels * draw.one_of({1, 4, 999}), 0, draw.one_of({0.0, 1e-4, 1.0}));
+  const song::Framing framing{draw.whole(frame, frame), draw.whole(hop - draw.below(2), hop), draw.whole(bins, bins)};
+  const song::Spectrogram cells(sound, draw.whole(channels, channels), noise, framing, control);
+  const Size size = cells.frames() * cells.bins(), n = cells.channels();
+  const auto drift = draw.numbers<double>(count * n, -1e-5, 1e-5);
+  switch (draw.below(4)) {
+    case 0:
+      expect(cells.power().size() == size && cells.weights().size() == size, "a value for each cell");
+      (void)cells.cross_spectra(draw.whole<Size>(0, n - 1), draw.whole<Size>(0, n - 1));
+      (void)cells.masked(draw.numbers<float>(count * size, 0, 1), control);
+      break;
+    case 1: {
+      song::Singers start{draw.whole(count, count), draw.numbers<float>(count * size / song::kTile, 0, 1), drift, {}};
+      if (draw.chance(0.3)) start.spatial = draw.numbers<float>(count * n * n * cells.bins(), 0, 1);
+      (void)song::fit_singers(cells, start, {draw.whole(0, 3), draw.whole<Size>(1, 9), draw.chance()}, control);
+      break;
+    }
+    case 2:
+      (void)song::fit_lines(cells, draw.whole(count, count), {draw.whole(0, 3), draw.number(1, 20), draw.number(0, 3)},
+                            control);
+      break;
+    default:
+      (void)song::wiener_filter(cells, draw_samples(draw, count * sound.size()), drift, control);
+  }
+}
+
+struct Target {
+  const char* name;
+  void (*run)(Draw&, const Control&);
+};
+constexpr std::array<Target, 7> kTargets = {{{"separate", fuzz_separate},
+                                             {"fit", fuzz_fit},
+                                             {"stream", fuzz_stream},
+                                             {"rhythm", fuzz_rhythm},
+                                             {"clicks", fuzz_clicks},
+                                             {"shapes", fuzz_shapes},
+                                             {"song", fuzz_song}}};
+
+// Ends the process with SIGPROF after this much more CPU time. The sanitizers make a second last about five.
+void watch(int seconds) {
+  const itimerval timer{{0, 0}, {seconds, 0}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+// Whether the arguments were accepted.
+bool run(std::uint64_t seed) {
+  Draw draw(seed, std::array{0.0, 0.01, 0.05}[seed % 3]);
+  const std::clock_t start = std::clock();
+  const Control control{1, [&, polls = 0U](double) mutable {
+                          if (++polls % 4 != 1) return;
+                          if (std::clock() - start > CLOCKS_PER_SEC / 5) throw Enough{};
+                          watch(5);
+                        }};
+  watch(5);
+  try {
+    kTargets[seed % kTargets.size()].run(draw, control);
+  } catch (const std::invalid_argument&) {
+    return false;
+  } catch (const Enough&) {
+  }
+  return true;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) return std::cerr << "usage: fuzz FIRST COUNT\n", 2;
+  struct Shared {
+    std::uint64_t seed, accepted;
+  };
+  // A child runs the seeds. If it dies, the next child starts after the seed that killed it.
+  auto& shared = *new (mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))
+                     Shared{std::stoull(argv[1]), 0};
+  const std::uint64_t count = std::stoull(argv[2]), end = shared.seed + count;
+  int failures = 0;
+  for (; shared.seed < end; ++shared.seed) {
+    if (fork() == 0) {
+      for (; shared.seed < end; ++shared.seed) shared.accepted += run(shared.seed) ? 1 : 0;
+      watch(0);
+      return 0;
+    }
+    int status = 0;
+    wait(&status);
+    if (status == 0) break;
+    ++failures;
+    std::cerr << "FAILED seed " << shared.seed << " (" << kTargets[shared.seed % kTargets.size()].name << ")"
+              << (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF ? ": stopped polling\n" : "\n");
+  }
+  std::cout << "fuzz: " << count << " cases, " << shared.accepted << " accepted, " << failures << " faults\n";
+  return failures == 0 && shared.accepted >= count / 3 ? 0 : 1;
+}
