@@ -9,7 +9,7 @@ pip --quiet install --no-build-isolation --no-deps --no-compile --target "$site"
 
 cmake -S tests/embed/native -B build/sanitize/native -G Ninja -Dtimesep_ROOT="$site/timesep" --log-level=WARNING
 cmake --build build/sanitize/native --target findings fuzz
-export UBSAN_OPTIONS=print_stacktrace=1
+export UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=handle_abort=1
 build/sanitize/native/findings
 build/sanitize/native/fuzz 0 "${FUZZ_CASES:-3000}"
 

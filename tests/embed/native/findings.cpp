@@ -1,1 +1,51 @@
-int main() {}
+// What the fuzzer found, each as its smallest case.
+#include <cmath>
+#include <iostream>
+#include <numeric>
+#include <stdexcept>
+#include <timesep/separate.hpp>
+
+namespace {
+
+using namespace timesep;
+
+std::vector<double> seconds(std::size_t count) {
+  std::vector<double> times(count);
+  std::iota(times.begin(), times.end(), 0.0);
+  return times;
+}
+
+template <class Call>
+bool refused(const Call& call) {
+  try {
+    (void)call();
+  } catch (const std::invalid_argument&) {
+    return true;
+  }
+  return false;
+}
+
+bool a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite() {
+  const auto times = seconds(50);
+  const std::vector starts{Parameters{.model = Steady{{{1.1, 0.1}, {77.0, 0.0}}}, .clutter = {.rate = 0.01}}};
+  const Source source = std::get<Steady>(fit({times}, starts)[0].parameters.model).sources[0];
+  return std::abs(source.mean - 1.0) < 1e-6 && source.std < 0.1;
+}
+
+bool a_guess_refuses_a_negative_step() {
+  return refused([] { return guess_drifting(seconds(50), -1.0); });
+}
+
+}  // namespace
+
+int main() {
+  int failures = 0, number = 0;
+  for (const auto test :
+       {a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite, a_guess_refuses_a_negative_step}) {
+    ++number;
+    if (test()) continue;
+    std::cerr << "finding " << number << " has come back\n";
+    ++failures;
+  }
+  return failures;
+}

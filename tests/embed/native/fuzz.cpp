@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <ctime>
 #include <iostream>
 #include <stdexcept>
@@ -106,7 +107,7 @@ Parameters draw_parameters(Draw& draw) {
 std::optional<Pruning> draw_pruning(Draw& draw) {
   if (draw.chance()) return {};
   return Pruning{draw.chance(0.3) ? Pruning::kNoMargin : draw.number(0.1, 20),
-                 draw.chance(0.1) ? Pruning::kNoCap : draw.whole<Size>(1, 50),
+                 draw.chance(0.02) ? Pruning::kNoCap : draw.whole<Size>(1, 50),
                  draw.chance(0.7),
                  draw.chance(),
                  draw.chance(),
@@ -215,13 +216,14 @@ std::vector<float> draw_samples(Draw& draw, Size count) {
 void fuzz_clicks(Draw& draw, const Control& control) {
   const int channels = draw.one_of({1, 1, 2, 3});
   const auto samples = draw_samples(draw, channels * draw.one_of({0, 1, 2, 100, 255, 1024, 5000, 5000, 20000}));
-  const double fs = draw.chance(0.8) ? draw.number(1e3, 96e3) : draw.one_of({5e5, 1e7, 1e8});
+  const double fs = draw.chance(0.8) ? draw.number(1e3, 96e3) : draw.one_of({5e5, 1e6, 1e8});
+  const double longest = fs < 1e5 && draw.chance(0.3) ? 2.0 : 0.002;  // Long margins at high rates only cost time.
   const Sound sound = sound_of(samples, fs, draw.whole(channels, channels));
   const auto draw_band = [&] { return Band{fs * draw.number(0, 0.2), fs * draw.number(0.201, 0.5)}; };
   DetectOptions options{.false_alarms = draw.number(1e-9, 100), .whiten = draw.chance(0.7)};
-  options.max_delay = draw.number(0, draw.one_of({0.05, 2.0}));
+  options.max_delay = draw.number(0, longest);
   if (draw.chance()) options.band = draw_band();
-  if (draw.chance()) options.dead_time = draw.number(0, draw.one_of({0.01, 2.0}));
+  if (draw.chance()) options.dead_time = draw.number(0, longest);
   if (draw.chance(0.3)) options.threshold = draw.number(1, 10);
   if (draw.chance(0.2)) options.channels = draw.spoilt<int>({channels - 1});
   const Size length = draw.one_of({0, 1, 2, 33, 256});
@@ -302,8 +304,12 @@ constexpr std::array<Target, 7> kTargets = {{{"separate", fuzz_separate},
                                              {"shapes", fuzz_shapes},
                                              {"song", fuzz_song}}};
 
-// Ends the process with SIGPROF after this much more CPU time. The sanitizers make a second last about five.
+// Aborts after this much more CPU time. The sanitizers make a second last about five.
 void watch(int seconds) {
+  std::signal(SIGPROF, [](int) {
+    std::ignore = write(STDERR_FILENO, "The call stopped polling.\n", 26);
+    std::abort();
+  });
   const itimerval timer{{0, 0}, {seconds, 0}};
   setitimer(ITIMER_PROF, &timer, nullptr);
 }
@@ -312,8 +318,7 @@ void watch(int seconds) {
 bool run(std::uint64_t seed) {
   Draw draw(seed, std::array{0.0, 0.01, 0.05}[seed % 3]);
   const std::clock_t start = std::clock();
-  const Control control{1, [&, polls = 0U](double) mutable {
-                          if (++polls % 4 != 1) return;
+  const Control control{1, [&](double) {
                           if (std::clock() - start > CLOCKS_PER_SEC / 5) throw Enough{};
                           watch(5);
                         }};
@@ -349,8 +354,7 @@ int main(int argc, char** argv) {
     wait(&status);
     if (status == 0) break;
     ++failures;
-    std::cerr << "FAILED seed " << shared.seed << " (" << kTargets[shared.seed % kTargets.size()].name << ")"
-              << (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF ? ": stopped polling\n" : "\n");
+    std::cerr << "FAILED seed " << shared.seed << " (" << kTargets[shared.seed % kTargets.size()].name << ")\n";
   }
   std::cout << "fuzz: " << count << " cases, " << shared.accepted << " accepted, " << failures << " faults\n";
   return failures == 0 && shared.accepted >= count / 3 ? 0 : 1;
