@@ -105,4 +105,7 @@ def _distance(source: list[Bout], bout: Bout) -> float:
     traits = traits_of(both)[1:]
     if min(bout.period, other.period) < _BUZZ:
         del traits[2]
-    return max(unlikeness(both.times, t, first, second, other.period) / (1.5 if t.kind.sharp else 3) for t in traits)
+    return max(
+        unlikeness(t.departures(both.times, first, second, other.period)[0]) / (1.5 if t.kind.sharp else 3)
+        for t in traits
+    )

@@ -4,8 +4,10 @@ A seed is a train among all candidates. Its clicks show what the animal sounds l
 odds; and the search, given those, finds the animal's other trains. Its clicks and echoes then leave the pool.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,23 +15,24 @@ from timesep import _core
 from timesep.clicks._candidates import REAL, Candidates, Floats, Indices, Mask, nearest
 from timesep.clicks._echoes import direct_clicks, echoes_of, origins_of, without_echoes
 from timesep.clicks._trains import STRAYS, Span, Train, follow, period_of, propose, regularity, rhythm_evidence
-from timesep.clicks._traits import lookalike_rates, resembles, traits_of
+from timesep.clicks._traits import Others, resemble, traits_of
 
 _ROUNDS = 3
 _LEAST_SEED = 5.0  # Log odds that a seed is no chance run of the sounds around it,
 _LEAST_RHYTHM = 3.5  # and that the animal's clicks are no chance run of their like.
 _LEAST_REGULARITY = 0.35
 _LEAST_CYCLES = 45  # Of their own pitch, between clicks. Pulses that come faster are the voice of a call.
+_REACH = 150  # Intervals from its known clicks within which an animal is sought.
 _NEVER = 1e9
 _ORPHANS = 0.05  # Echoes, for each interval, whose click was lost.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Animal:
     trains: list[Train]
     model: _core.Drifting
 
-    @property
+    @cached_property
     def clicks(self) -> Indices:
         return np.sort(np.concatenate([train.clicks for train in self.trains]))
 
@@ -53,14 +56,24 @@ class Page:
         """Neither an animal's nor put down as an echo. A later animal may still take a false echo."""
 
     def find_animals(self) -> None:
+        """Try the seeds; then seek more, where the animals that were found may have hidden others."""
+        times, open_, tried = self.candidates.times, np.ones(len(self.free), bool), np.zeros(len(self.free), bool)
         for _ in range(_ROUNDS):
             known = len(self.animals)
-            for seed in propose(self.candidates, self.traits, self.free, self.span, self.check):
-                if seed.evidence > _LEAST_SEED and self.free[seed.clicks].mean() > 0.7:
+            for seed in propose(self.candidates, self.traits, self.free & open_, self.span, self.check):
+                clicks = seed.clicks[self.free[seed.clicks]]
+                if seed.evidence > _LEAST_SEED and np.count_nonzero(~tried[clicks]) > 0.5 * len(seed.clicks):
                     self.check()
-                    self._try(without_echoes(self.candidates, seed.clicks[self.free[seed.clicks]]))
-            if len(self.animals) == known:
-                break
+                    tried[clicks] |= self._try(without_echoes(self.candidates, clicks))
+            open_[:] = False
+            for animal in self.animals[known:]:
+                open_[
+                    slice(
+                        *np.searchsorted(
+                            times, times[animal.clicks[[0, -1]]] + np.array([-_REACH, _REACH]) * animal.period
+                        )
+                    )
+                ] = True
 
     def find_again(self, times: Floats, model: _core.Drifting) -> None:
         """Claim the animal that clicked at these `times` on an earlier version of the page."""
@@ -70,46 +83,47 @@ class Page:
 
     def adopt_strays(self) -> None:
         """Give each animal the lone clicks that are too like its own to be anything else."""
-        if not self.animals:
-            return
-        times = self.candidates.times
-        odds = np.stack([self._stray_odds(animal.clicks, animal.period) for animal in self.animals])
+        times, best, owner = self.candidates.times, np.ones(len(self.free)), np.full(len(self.free), -1)
         for index, animal in enumerate(self.animals):
-            own = animal.clicks
-            apart = np.abs(times[own][nearest(times[own], times)] - times) > 0.15 * animal.period
-            strays = np.flatnonzero(self.free & apart & (odds[index] > 1) & (odds.argmax(axis=0) == index))
+            self.check()
+            odds = self._stray_odds(animal.clicks, animal.period)
+            owner[odds > best], best = index, np.maximum(best, odds)
+        for index, animal in enumerate(self.animals):
+            own, strays = animal.clicks, np.flatnonzero(self.free & (owner == index))
+            strays = strays[
+                np.abs(times[own][nearest(times[own], times[strays])] - times[strays]) > 0.15 * animal.period
+            ]
             self._tie(*echoes_of(self.candidates, own, strays, self.free, animal.period))
             strays = strays[self.free[strays]]
-            animal.trains.extend(Train(stray, 1 - 1 / (1 + odds[index, stray])) for stray in strays[:, None])
+            lone = [Train(stray, 1 - 1 / (1 + best[stray])) for stray in strays[:, None]]
+            self.animals[index] = Animal([*animal.trains, *lone], animal.model)
             self.owned[strays], self.free[strays] = True, False
 
     def _stray_odds(self, own: Indices, period: float) -> Floats:
         """Strays are themselves among the other sounds, so the likeliest are set aside before the odds are final."""
         few = np.count_nonzero(self.free & (self.candidates.surprise > REAL)) < len(own) / 2
-        likely = self._rates(own, period) * period < (25 if few else 4) * STRAYS
-        return STRAYS / (period * self._rates(own, period, likely))
+        rates = self._rates(own, period)
+        likely = self.free & (rates * period < (25 if few else 4) * STRAYS)
+        return STRAYS / (period * (self._rates(own, period, likely) if likely.any() else rates))
 
-    def _try(self, clicks: Indices) -> None:
-        times = self.candidates.times
-        if not self._may_be_clicks(clicks) or self._are_echoes(clicks):
-            return
-        period = period_of(times[clicks])
-        clicks = direct_clicks(self.candidates, clicks, self.free, period)
-        animal = self._grow(clicks, _core.Drifting(period=period, spread=0.4, birth=0.02 / period), steps=3)
-        if (
-            animal is None
-            or _is_call(self.candidates, animal.clicks)
-            or self.free[animal.clicks].mean() < 0.6
-            or self._are_echoes(animal.clicks)
-        ):
-            return
-        own = animal.clicks
-        rates = self._rates(own, animal.period)
-        # The more sounds are like its clicks, the more runs the search had to choose from.
-        choice = 1.5 * np.log1p(np.exp(np.log(rates[own]).mean()) * self.seconds)
-        rhythm = rhythm_evidence(times, own, rates, animal.period)
-        if rhythm - choice > _LEAST_RHYTHM:
+    def _try(self, seed: Indices) -> bool:
+        """Claim the animal of a seed, if it has one. Returns whether the seed was worth a search."""
+        if not self._may_be_clicks(seed) or self._are_echoes(seed):
+            return False
+        period = period_of(self.candidates.times[seed])
+        seed = direct_clicks(self.candidates, seed, self.free, period)
+        animal = self._grow(seed, _core.Drifting(period=period, spread=0.4, birth=0.02 / period), steps=3)
+        if animal and self._is_real(animal.clicks, animal.period):
             self._claim(animal)
+        return True
+
+    def _is_real(self, own: Indices, period: float) -> bool:
+        if _is_call(self.candidates, own) or self.free[own].mean() < 0.6 or self._are_echoes(own):
+            return False
+        rates = self._rates(own, period)
+        # The more sounds are like its clicks, the more runs the search had to choose from.
+        choice = 1.5 * np.log1p(np.exp(np.log(rates[own]).mean()) * min(self.seconds, 2 * _REACH * period))
+        return bool(rhythm_evidence(self.candidates.times, own, rates, period) - choice > _LEAST_RHYTHM)
 
     def _may_be_clicks(self, seed: Indices) -> bool:
         times = self.candidates.times[seed]
@@ -131,46 +145,59 @@ class Page:
             if not (trains := self._one_animal(trains, own, model.period)):
                 return None
             animal = Animal(trains, model)
+            if step and np.array_equal(own, animal.clicks):
+                break
             own = animal.clicks
         return animal
 
-    def _rates(self, own: Indices, period: float, aside: Mask | bool = False) -> Floats:
-        """For each candidate, how often a second something else passes for the animal of `own` as well as it does."""
-        candidates, others = self.candidates, self.free & np.logical_not(aside)
-        others[own] = False
-        alike = lookalike_rates(candidates, self.traits, own, others, period, self.seconds)
-        rates = alike + self.noise
-        origins = np.union1d(own, np.flatnonzero(self.free & (rates * period < 0.1)))
-        echoes = echoes_of(candidates, own, origins, ~self.owned, period)[1]
+    def _rates(self, own: Indices, period: float, aside: Mask | None = None) -> Floats:
+        """For each candidate, how often a second something else passes for the animal of `own` as well as it does.
+
+        Candidates far from `own` are out of the question. Those set `aside` do not count as something else.
+        """
+        times = self.candidates.times
+        reach = times[[own.min(), own.max()]] + np.array([-_REACH, _REACH]) * period
+        near = slice(*np.searchsorted(times, reach))
+        candidates, free, owned, own = self.candidates[near], self.free[near], self.owned[near], own - near.start
+        traits, seconds = [trait[near] for trait in self.traits], float(np.ptp(reach.clip(*self.span)))
+        which = free.copy() if aside is None else free & ~aside[near]
+        which[own] = False
+        rates = Others(candidates, traits, which, seconds).lookalike_rates(own, period) + self.noise[near]
+        origins = free & (rates * period < 0.1)
+        origins[own] = True
+        echoes = echoes_of(candidates, own, np.flatnonzero(origins), ~owned, period)[1]
         if len(echoes) >= 5:
-            others[echoes] = False
-            alike, echoing = (
-                lookalike_rates(candidates, self.traits, some, others, period, self.seconds) for some in (own, echoes)
-            )
-            rates = alike + self.noise + _ORPHANS / period * np.minimum(alike / echoing, 1e3)
+            which[echoes] = False
+            others = Others(candidates, traits, which, seconds)
+            alike, echoing = others.lookalike_rates(own, period), others.lookalike_rates(echoes, period)
+            rates = alike + self.noise[near] + _ORPHANS / period * np.minimum(alike / echoing, 1e3)
         # Another animal's echoes keep a rhythm too, so only a close likeness takes one back.
-        rates[~self.free] = np.where(rates[~self.free] * period < 1e-3, 0.3 / period, _NEVER)
-        rates[self.owned] = rates[echoes] = _NEVER
-        return rates
+        rates[~free] = np.where(rates[~free] * period < 1e-3, 0.3 / period, _NEVER)
+        rates[owned] = rates[echoes] = _NEVER
+        return np.pad(rates, (near.start, len(times) - near.stop), constant_values=_NEVER)
 
     def _one_animal(self, trains: list[Train], own: Indices, period: float) -> list[Train]:
         """The train that has most of `own`, and those like it that the same animal had time to make."""
-        shared = [np.isin(train.clicks, own).sum() for train in trains]
-        if not any(shared):
+        mine = np.zeros(len(self.free), bool)
+        mine[own] = True
+        trains = sorted(trains, key=lambda train: (-np.count_nonzero(mine[train.clicks]), -len(train.clicks)))
+        if not trains or not mine[trains[0].clicks].any():
             return []
-        times, chosen, taken = self.candidates.times, [], np.empty(0, np.int64)
-        for n in sorted(range(len(trains)), key=lambda n: (-shared[n], -len(trains[n].clicks))):
-            clicks = trains[n].clicks
-            clash = np.count_nonzero((taken > clicks[0]) & (taken < clicks[-1]))
-            clash += sum(np.count_nonzero((clicks > one.clicks[0]) & (clicks < one.clicks[-1])) for one in chosen)
-            if not chosen or (clash <= 2 and resembles(times, self.traits, own, clicks, period)):
-                chosen.append(trains[n])
-                taken = np.r_[taken, clicks]
+        alike = resemble(self.candidates.times, self.traits, own, [train.clicks for train in trains], period)
+        alike[0] = True
+        chosen, taken, busy = [], np.zeros_like(mine), np.zeros_like(mine)
+        for train in itertools.compress(trains, alike):
+            during = slice(train.clicks[0], train.clicks[-1] + 1)
+            if np.count_nonzero(taken[during]) + np.count_nonzero(busy[train.clicks]) <= 2:
+                chosen.append(train)
+                taken[train.clicks] = busy[during] = True
         return chosen
 
     def _are_echoes(self, clicks: Indices) -> bool:
         """Whether `clicks` are locked to an animal that is known; if so, ties them to it."""
         for animal in self.animals:
+            if animal.clicks[0] > clicks.max() or animal.clicks[-1] < clicks.min():
+                continue
             origins, echoes = origins_of(self.candidates, clicks, animal.clicks, animal.period)
             if len(echoes):
                 self._tie(origins, echoes)

@@ -59,18 +59,21 @@ def propose(
     views = [real, free & (candidates.surprise < _FAINT)]
     views += [real & ~np.isnan(trait.values) for trait in traits[:5] if trait.kind.sharp]
     seeds: list[Seed] = []
+    noise = candidates.noise_rates(span[1] - span[0])
     for view, period in itertools.product(views, _PERIODS):
         chosen = _crowded(candidates, np.flatnonzero(view), period)
         if len(chosen) >= _FEWEST:
             check()
-            seeds += _seeds(candidates, traits, chosen, period, span)
+            seeds += _seeds(candidates, traits, noise, chosen, period, span)
     return sorted(seeds, key=lambda seed: -seed.evidence)
 
 
-def _seeds(candidates: Candidates, traits: list[Trait], chosen: Indices, period: float, span: Span) -> Iterator[Seed]:
+def _seeds(
+    candidates: Candidates, traits: list[Trait], noise: Floats, chosen: Indices, period: float, span: Span
+) -> Iterator[Seed]:
     seconds = span[1] - span[0]
     times, real = candidates.times[chosen], candidates.surprise[chosen] > REAL
-    noise = candidates.noise_rates(seconds)[chosen]
+    noise = noise[chosen]
     values = np.where(real[:, None], np.column_stack([trait.values[chosen] for trait in traits]), np.nan)
     features = [trait.feature(chosen[real], period) for trait in traits]
     together = np.where(real, np.exp(dependence(traits, chosen[real])[chosen]), 1.0)
@@ -78,7 +81,7 @@ def _seeds(candidates: Candidates, traits: list[Trait], chosen: Indices, period:
     around = together * _local_rates(times, times[real], period, seconds)
     for train in _trains(_fit(times, 0.5 * around + noise, model, values, features)):
         own = train.clicks
-        if len(own) < _FEWEST:
+        if len(own) < _FEWEST or not real[own].any():
             continue
         others = real.copy()
         others[own] = False

@@ -8,7 +8,8 @@ from timesep import _core
 from timesep.clicks._candidates import REAL, Candidates, Floats, Indices, Mask, nearest
 
 _MOST_DELAYS = 3
-_KNOTS = 64
+_MOST_CELLS = 40
+_BLUR = np.exp(-0.5 * (np.arange(-8, 9) / 2) ** 2) / (2 * np.sqrt(2 * np.pi))
 _FLAT = 10.0  # Clicks' worth of belief that other sounds may have any value.
 _NEIGHBOURS = np.arange(-3, 4)
 
@@ -42,16 +43,19 @@ class Trait:
     values: Floats
     """One for each candidate, NaN if it has none."""
 
+    def __getitem__(self, part: slice) -> "Trait":
+        return Trait(self.name, self.kind, self.values[part])
+
     def density(self, among: Mask | Indices) -> tuple[Floats, Floats]:
         """Knots, and at each the density of the values of the candidates `among`."""
         kind, values = self.kind, self.values[among]
         values = values[~np.isnan(values)]
         if kind.sharp or not len(values):
             return np.zeros(1), np.full(1, 1 / kind.extent)
-        edges = np.linspace(values.min() - 4 * kind.noise, values.max() + 4 * kind.noise, _KNOTS + 1)
-        knots = (edges[1:] + edges[:-1]) / 2
-        kernel = np.exp(-0.5 * ((knots[:, None] - knots) / kind.noise) ** 2) / (np.sqrt(2 * np.pi) * kind.noise)
-        return knots, (kernel @ np.histogram(values, edges)[0] + _FLAT / kind.extent) / (len(values) + _FLAT)
+        least, step = values.min(), kind.noise / 2
+        counts = np.convolve(np.bincount(np.rint((values - least) / step).astype(np.int64)), _BLUR) / step
+        knots = least + step * (np.arange(len(counts)) - len(_BLUR) // 2)
+        return knots, (counts + _FLAT / kind.extent) / (len(values) + _FLAT)
 
     def feature(self, among: Indices, period: float) -> _core.Feature:
         """The trait as the search follows it, before any animal is known."""
@@ -64,11 +68,11 @@ class Trait:
             log_density=np.log(density).tolist(),
         )
 
-    def departures(self, times: Floats, own: Indices, of: Indices, period: float) -> tuple[Floats, Floats]:
+    def departures(self, times: Floats, own: Indices, of: Indices | slice, period: float) -> tuple[Floats, Floats]:
         """How far the candidates `of` lie from the clicks `own` near them in time, in scales; and those scales."""
         kind, own = self.kind, own[~np.isnan(self.values[own])]
         if len(own) < 3:
-            return np.full(len(of), np.nan), np.ones(len(of))
+            return np.full_like(times[of], np.nan), np.ones_like(times[of])
         values = self.values[own]
         around = np.arange(len(own))[:, None] + _NEIGHBOURS
         around = values[np.abs(len(own) - 1 - np.abs(len(own) - 1 - np.abs(around))).clip(0, len(own) - 1)]
@@ -107,7 +111,7 @@ def dependence(traits: list[Trait], among: Mask | Indices) -> Floats:
     """
     cells, blurs = [], []
     for trait in traits[:3]:
-        cells.append(((trait.values - trait.values.min()) / trait.kind.noise).clip(0, _KNOTS - 1).astype(np.int64))
+        cells.append(((trait.values - trait.values.min()) / trait.kind.noise).clip(0, _MOST_CELLS - 1).astype(np.int64))
         places = np.arange(cells[-1].max() + 1)
         blurs.append(np.exp(-0.5 * (places[:, None] - places) ** 2) / np.sqrt(2 * np.pi))
     shape = tuple(len(blur) for blur in blurs)
@@ -120,39 +124,51 @@ def dependence(traits: list[Trait], among: Mask | Indices) -> Floats:
     return np.asarray(np.log((joint.ravel()[places] + 0.05) / (apart + 0.05)))
 
 
-def lookalike_rates(
-    candidates: Candidates, traits: list[Trait], own: Indices, others: Mask, period: float, seconds: float
-) -> Floats:
-    """For each candidate, how often a second one of the `others` resembles the clicks `own` as much as it does."""
-    others = others & (candidates.surprise > REAL)
-    everyone, count = np.arange(len(candidates)), int(others.sum())
-    odds = _category_odds(candidates.channels, own, others) if candidates.channels.any() else np.zeros(len(candidates))
+class Others:
+    """The sounds from which an animal's clicks must be told, in some `seconds`."""
+
+    def __init__(self, candidates: Candidates, traits: list[Trait], which: Mask, seconds: float) -> None:
+        self._candidates, self._traits = candidates, traits
+        self._which = which & (candidates.surprise > REAL)
+        self._densities = [np.interp(trait.values, *trait.density(self._which)) for trait in traits]
+        self._rates = (self._which.sum() + 1) / seconds * np.exp(dependence(traits, self._which))
+
+    def lookalike_rates(self, own: Indices, period: float) -> Floats:
+        """For each candidate, how often a second one of them resembles the clicks `own` as much as it does."""
+        times, channels = self._candidates.times, self._candidates.channels
+        odds = _category_odds(channels, own, self._which) if channels.any() else np.zeros(len(times))
+        for trait, density in zip(self._traits, self._densities, strict=True):
+            departures, scales = trait.departures(times, own, slice(None), period)
+            base = 1 + departures**2 / 4
+            ratios = 0.375 / (base * base * np.sqrt(base) * scales * density)  # Student's t, as tails are heavy.
+            if trait.kind.sharp:
+                mine = np.abs(departures[own])
+                wild = (np.count_nonzero(mine > 5) + 0.3) / (np.count_nonzero(mine >= 0) + 3)
+                ratios = wild + (1 - wild) * ratios
+                odds += _category_odds(np.isnan(trait.values).astype(np.int64), own, self._which)
+            odds += np.log(np.where(np.isnan(ratios), 1.0, ratios + 0.02 * (not trait.kind.sharp)))
+        return np.asarray(self._rates * np.exp(-odds))
+
+
+def unlikeness(departures: Floats) -> float:
+    """How far clicks with these departures lie from an animal's; its own are seldom above 1."""
+    known = np.sort(departures[~np.isnan(departures)])
+    if len(known) < max(2, 0.3 * len(departures)):
+        return 0.0
+    return abs(float(known[len(known) // 2] + known[(len(known) - 1) // 2])) / (4 + 4 / len(known))
+
+
+def resemble(times: Floats, traits: list[Trait], own: Indices, groups: list[Indices], period: float) -> Mask:
+    """For each group of clicks, whether it could be of the animal that made `own`."""
+    clicks, ends = np.concatenate(groups), np.cumsum([len(group) for group in groups])
+    alike = np.ones(len(groups), bool)
     for trait in traits:
-        departures, scales = trait.departures(candidates.times, own, everyone, period)
-        ratios = 0.375 * (1 + departures**2 / 4) ** -2.5 / scales / np.interp(trait.values, *trait.density(others))
-        if trait.kind.sharp:
-            wild = (np.count_nonzero(np.abs(departures[own]) > 5) + 0.3) / (np.sum(~np.isnan(departures[own])) + 3)
-            odds += np.nan_to_num(np.log(wild + (1 - wild) * ratios))
-            odds += _category_odds(np.isnan(trait.values).astype(np.int64), own, others)
-        else:
-            odds += np.nan_to_num(np.log(0.02 + ratios))
-    return (count + 1) / seconds * np.exp(dependence(traits, others) - odds)
-
-
-def unlikeness(times: Floats, trait: Trait, own: Indices, other: Indices, period: float) -> float:
-    """How far the clicks `other` lie from `own` in a trait; one animal's are seldom above 1 apart."""
-    departures = trait.departures(times, own, other, period)[0]
-    known = departures[~np.isnan(departures)]
-    return abs(float(np.median(known))) / (2 + 2 / len(known)) if len(known) >= max(2, 0.3 * len(other)) else 0.0
-
-
-def resembles(times: Floats, traits: list[Trait], own: Indices, other: Indices, period: float) -> bool:
-    """Whether the clicks `other` could be of the animal that made `own`."""
-    return all(
-        unlikeness(times, trait, own, other, period) <= 1
-        and (np.isnan(trait.values[own]).mean() > 0.25 or np.isnan(trait.values[other]).mean() < 0.7)
-        for trait in traits
-    )
+        departures = trait.departures(times, own, clicks, period)[0]
+        expected = trait.kind.sharp and np.isnan(trait.values[own]).mean() <= 0.25
+        for n in np.flatnonzero(alike):
+            some = departures[ends[n] - len(groups[n]) : ends[n]]
+            alike[n] = unlikeness(some) <= 1 and not (expected and np.isnan(some).mean() >= 0.7)
+    return alike
 
 
 def _category_odds(categories: Indices, own: Indices, others: Mask) -> Floats:
