@@ -14,7 +14,18 @@ import numpy as np
 from timesep import _core
 from timesep.clicks._candidates import REAL, Candidates, Floats, Indices, Mask, nearest
 from timesep.clicks._echoes import direct_clicks, echoes_of, origins_of, without_echoes
-from timesep.clicks._trains import STRAYS, Span, Train, follow, period_of, propose, regularity, rhythm_evidence
+from timesep.clicks._trains import (
+    STRAYS,
+    Span,
+    Train,
+    first_model,
+    follow,
+    period_of,
+    propose,
+    refitted,
+    regularity,
+    rhythm_evidence,
+)
 from timesep.clicks._traits import Others, resemble, traits_of
 
 _ROUNDS = 3
@@ -110,9 +121,8 @@ class Page:
         """Claim the animal of a seed, if it has one. Returns whether the seed was worth a search."""
         if not self._may_be_clicks(seed) or self._are_echoes(seed):
             return False
-        period = period_of(self.candidates.times[seed])
-        seed = direct_clicks(self.candidates, seed, self.free, period)
-        animal = self._grow(seed, _core.Drifting(period=period, spread=0.4, birth=0.02 / period), steps=3)
+        model = first_model(self.candidates.times[seed])
+        animal = self._grow(direct_clicks(self.candidates, seed, self.free, model.period), model, steps=3)
         if animal and self._is_real(animal.clicks, animal.period):
             self._claim(animal)
         return True
@@ -140,8 +150,10 @@ class Page:
         for step in range(steps):
             if len(own) < 3:
                 return None
+            if step == 1 and len(own) > 20:
+                model = refitted(self.candidates.times[own], model)
             rates = self._rates(own, model.period)
-            trains, model = follow(self.candidates.times, rates, model, refit=step == 1 and len(own) > 20)
+            trains = follow(self.candidates.times, rates, model)
             if not (trains := self._one_animal(trains, own, model.period)):
                 return None
             animal = Animal(trains, model)

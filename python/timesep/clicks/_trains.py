@@ -15,6 +15,7 @@ Span = tuple[float, float]
 _PERIODS = (1.0, 0.25, 0.06, 0.015)  # Seconds. Between them they cover 4 ms to 4 s.
 _MOST_A_PERIOD = 16  # Candidates that a search is given; the strongest are taken.
 _FEWEST = 4
+_BIRTHS = 0.02  # New trains of a known animal, for each interval.
 _FAINT = 40.0  # The surprise up to which an animal's other clicks may be lost in the noise.
 _ENDING = 3.0  # Nats that it costs a train to end.
 STRAYS = 0.02
@@ -94,16 +95,28 @@ def _seeds(
         yield Seed(chosen[own], _gain(times[own], rates, model, values[own], rest) + place)
 
 
-def follow(times: Floats, rates: Floats, model: _core.Drifting, *, refit: bool) -> tuple[list[Train], _core.Drifting]:
-    """The trains among candidates whose lookalikes come at these `rates`, and the model, refitted if asked."""
+def follow(times: Floats, rates: Floats, model: _core.Drifting) -> list[Train]:
+    """The trains among candidates whose lookalikes come at these `rates`."""
     chosen = np.flatnonzero(rates * model.period < 30)
     if len(chosen) < 2:
-        return [], model
-    rates = rates[chosen] + STRAYS / model.period
-    fit = _fit(times[chosen], rates, model, iterations=2 * refit)
-    fitted = fit.parameters.model
+        return []
+    fit = _fit(times[chosen], rates[chosen] + STRAYS / model.period, model)
+    return [Train(chosen[train.clicks], train.confidence) for train in _trains(fit)]
+
+
+def refitted(times: Floats, model: _core.Drifting) -> _core.Drifting:
+    """`model`, fitted to one animal's clicks. It still allows for other trains, which may be less regular."""
+    fitted = _fit(times, np.full(len(times), STRAYS / model.period), model, iterations=2).parameters.model
     assert isinstance(fitted, _core.Drifting)
-    return [Train(chosen[train.clicks], train.confidence) for train in _trains(fit)], fitted
+    return fitted.replace(
+        birth=_BIRTHS / fitted.period, scale=max(fitted.scale, 0.008), spread=max(fitted.spread, 0.35)
+    )
+
+
+def first_model(times: Floats) -> _core.Drifting:
+    """The rhythm of an animal of which only the clicks at `times` are known."""
+    period = period_of(times)
+    return _core.Drifting(period=period, spread=0.4, birth=_BIRTHS / period)
 
 
 def rhythm_evidence(times: Floats, own: Indices, rates: Floats, period: float) -> float:
