@@ -18,6 +18,7 @@ from timesep.clicks._trains import (
     STRAYS,
     Span,
     Train,
+    beats_of,
     first_model,
     follow,
     period_of,
@@ -130,9 +131,16 @@ class Page:
     def _is_real(self, own: Indices, period: float) -> bool:
         if _is_call(self.candidates, own) or self.free[own].mean() < 0.6 or self._are_echoes(own):
             return False
+        if _is_machine(self.candidates, own):
+            self.free[own] = False
+            return False
         rates = self._rates(own, period)
         # The more sounds are like its clicks, the more runs the search had to choose from.
         choice = 1.5 * np.log1p(np.exp(np.log(rates[own]).mean()) * min(self.seconds, 2 * _REACH * period))
+        if not any(trait.kind.sharp and np.isnan(trait.values[own]).mean() < 0.25 for trait in self.traits):
+            choice += (
+                np.log1p(np.count_nonzero(self.candidates.surprise[self.free] > REAL) / self.seconds * period) - 0.7
+            )
         return bool(rhythm_evidence(self.candidates.times, own, rates, period) - choice > _LEAST_RHYTHM)
 
     def _may_be_clicks(self, seed: Indices) -> bool:
@@ -231,3 +239,13 @@ def _is_call(candidates: Candidates, clicks: Indices) -> bool:
     return bool(
         period_of(candidates.times[clicks]) * 1e3 * np.median(candidates.features["centre_khz"][clicks]) < _LEAST_CYCLES
     )
+
+
+def _is_machine(candidates: Candidates, clicks: Indices) -> bool:
+    """A propeller keeps its beat for good, yet knocks on it only now and then. A loud animal does neither."""
+    gaps = np.diff(candidates.times[clicks])
+    if len(gaps) < 24 or np.median(gaps) > 0.3 or np.quantile(candidates.surprise[clicks], 0.9) < 35:
+        return False
+    beats = beats_of(gaps)
+    paces = [np.median(part) for part in np.array_split(gaps / beats, 4)]
+    return bool(np.mean(beats > 1) > 0.25 and np.ptp(paces) < 0.03 * np.mean(paces))

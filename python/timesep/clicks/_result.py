@@ -10,6 +10,7 @@ from timesep import _core
 from timesep._clock import Clock
 from timesep.clicks._candidates import Candidates, Floats, Indices, nearest
 from timesep.clicks._link import Bout
+from timesep.clicks._trains import beats_of
 from timesep.clicks._traits import traits_of
 from timesep.timing import Separation
 from timesep.timing._choose import Choice
@@ -68,10 +69,7 @@ def separation(
 def _describe(events: Candidates, train: Indices, source: int, period: float) -> tuple[float, ...]:
     """A row of `_TRAIN`. Only a signature, such as the pulse gap or a delay, makes sure of the train's animal."""
     gaps = np.diff(events.times[train])
-    beats = np.ones(len(gaps))
-    if len(gaps) > 2:
-        around = np.lib.stride_tricks.sliding_window_view(np.pad(gaps, 3, "reflect"), 7)
-        beats = np.rint(gaps / np.maximum(np.sort(around)[:, 2], 1e-9)).clip(1)
+    beats = beats_of(gaps)
     regular = gaps[beats == 1] if len(gaps) else np.array([period])
     signatures = (v[train] for name, v in events.features.items() if name.startswith(("pulse_gap", "delay")))
     sure = any(np.isnan(values).mean() < 0.5 for values in signatures)

@@ -15,6 +15,8 @@ Span = tuple[float, float]
 _PERIODS = (1.0, 0.25, 0.06, 0.015)  # Seconds. Between them they cover 4 ms to 4 s.
 _MOST_A_PERIOD = 16  # Candidates that a search is given; the strongest are taken.
 _FEWEST = 4
+_LONG = 15
+_SLIP = 0.2  # Nats a click that a chance run gains in a crowd, whose rate and traits are never quite steady.
 _BIRTHS = 0.02  # New trains of a known animal, for each interval.
 _FAINT = 40.0  # The surprise up to which an animal's other clicks may be lost in the noise.
 _ENDING = 3.0  # Nats that it costs a train to end.
@@ -49,6 +51,14 @@ def regularity(times: Floats) -> float:
     return float(np.mean(np.abs(np.diff(np.log(np.diff(times) + 1e-9))) < 0.2)) if len(times) > 2 else 0.0
 
 
+def beats_of(gaps: Floats) -> Floats:
+    """How many intervals each gap of a train spans."""
+    if len(gaps) < 3:
+        return np.ones(len(gaps))
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(gaps, 3, "reflect"), 7)
+    return np.asarray(np.rint(gaps / np.maximum(np.sort(around)[:, 1], 1e-9)).clip(1))
+
+
 def propose(
     candidates: Candidates, traits: list[Trait], free: Mask, span: Span, check: Callable[[], object]
 ) -> list[Seed]:
@@ -79,20 +89,26 @@ def _seeds(
     features = [trait.feature(chosen[real], period) for trait in traits]
     together = np.where(real, np.exp(dependence(traits, chosen[real])[chosen]), 1.0)
     model = _core.Drifting(period=period, birth=0.01 / period, again=0.2)
-    around = together * _local_rates(times, times[real], period, seconds)
+    around = together * _local_rates(times, times[real], period, span)
     for train in _trains(_fit(times, 0.5 * around + noise, model, values, features)):
         own = train.clicks
         if len(own) < _FEWEST or not real[own].any():
             continue
         others = real.copy()
         others[own] = False
-        rates = together[own] * _local_rates(times[own], times[others], period, seconds) + noise[own]
+        rates = together[own] * _local_rates(times[own], times[others], period, span) + noise[own]
         # Among few sounds, the train's own would make its traits seem common.
         rest = features if others.sum() > 8 * len(own) else [trait.feature(chosen[others], period) for trait in traits]
         # It might have begun anywhere, and it need not explain why it ends if the sound does.
         early, late = times[own[0]] - span[0] < 1.5 * period, span[1] - times[own[-1]] < 1.5 * period
         place = _ENDING * late - (0 if early else np.log1p(seconds / period))
-        yield Seed(chosen[own], _gain(times[own], rates, model, values[own], rest) + place)
+        place -= _SLIP * max(len(own) - 8, 0)
+        gain = _gain(times[own], rates, model, values[own], rest)
+        if len(own) >= _LONG and gain + place < _LONG and regularity(times[own]) > 0.8:
+            # Among animals that sound alike, only its own fine rhythm makes a train stand out.
+            plain = _local_rates(times[own], times[others], period, span) + noise[own]
+            gain = max(gain, _gain(times[own], plain, refitted(times[own], model)) - _ENDING)
+        yield Seed(chosen[own], gain + place)
 
 
 def follow(times: Floats, rates: Floats, model: _core.Drifting) -> list[Train]:
@@ -125,7 +141,10 @@ def rhythm_evidence(times: Floats, own: Indices, rates: Floats, period: float) -
     counts = np.searchsorted(alike, times[own] + 4 * period) - np.searchsorted(alike, times[own] - 4 * period)
     model = _core.Drifting(period=period, spread=0.3, birth=0.05 / period)
     local = np.maximum(counts - 1, 1) / (8 * period)
+    # By chance, a stretch of the train is as likely to hold more such clicks, unless a crowd supplies them anyway.
     expected = np.minimum(np.diff(times[own]), 4 * period) @ np.minimum(local[1:], 1 / period)
+    expected *= np.exp(-2 * np.median(rates[own]) * period)
+    local = np.maximum(local, np.median(rates[own]))
     return _gain(times[own], local, model) + float(expected)
 
 
@@ -143,11 +162,12 @@ def _crowded(candidates: Candidates, view: Indices, period: float) -> Indices:
     ]
 
 
-def _local_rates(times: Floats, events: Floats, period: float, seconds: float) -> Floats:
-    """How many `events` come a second about each of `times`, a little pulled towards their mean rate."""
-    reach = min(6 * period, seconds / 2)
-    counts = np.searchsorted(events, times + reach) - np.searchsorted(events, times - reach)
-    return np.asarray((counts + (len(events) + 1) * reach / seconds) / (3 * reach) * 1.2)
+def _local_rates(times: Floats, events: Floats, period: float, span: Span) -> Floats:
+    """How many `events` come a second about each of `times`; where there are few, about their mean rate."""
+    first, last = (times - 6 * period).clip(*span), (times + 6 * period).clip(*span)
+    counts = np.searchsorted(events, last) - np.searchsorted(events, first)
+    mean = (len(events) + 1) / (span[1] - span[0])
+    return np.asarray(1.15 * (counts + 2) / (last - first + 2 / mean))
 
 
 def _fit(

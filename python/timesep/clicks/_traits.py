@@ -60,8 +60,11 @@ class Trait:
     def feature(self, among: Indices, period: float) -> _core.Feature:
         """The trait as the search follows it, before any animal is known."""
         knots, density = self.density(among)
+        values = self.values[among]
+        # Where all sounds are much alike, an animal's own vary no more than they do.
+        spread = np.inf if self.kind.sharp or len(values) < 20 else 0.7 * values.std()
         return _core.Feature(
-            noise=self.kind.noise,
+            noise=float(np.clip(spread, 0.6 * self.kind.noise, self.kind.noise)),
             wander=self.kind.drift**2 * (3 * period if self.kind.sharp else 3 / min(period, 1.0)),
             outliers=0.3 if self.kind.sharp else 0.15,
             knots=knots.tolist(),
