@@ -54,12 +54,22 @@ def origins_of(candidates: Candidates, clicks: Indices, known: Indices, period: 
 def without_echoes(candidates: Candidates, clicks: Indices) -> Indices:
     """Clicks and their echoes together may pass for one fast train that skips. Keeps the clicks."""
     gaps, steps = np.diff(candidates.times[clicks]), np.diff(candidates.features["level_db"][clicks])
-    if len(gaps) < 6:
+    if len(gaps) < 4:
         return clicks
+    lag = np.quantile(gaps, 0.2)
+    echo = (np.abs(gaps - lag) < 0.03 * lag) & (steps < 1)
+    if echo.mean() >= 0.3 and not (echo[1:] & echo[:-1]).any() and np.median(gaps[~echo]) > 1.3 * lag:
+        return clicks[~np.r_[False, echo]]
+    # An echo may also be the longer of the two gaps, or about half way.
     steady = np.abs(gaps[2:] - gaps[:-2]) < 0.01 * (gaps[1:-1] + gaps[2:])
     steady &= np.abs(gaps[1:-1] - gaps[2:]) > 0.03 * gaps[2:]
     echo = (np.r_[steady, False, False] | np.r_[False, False, steady]) & ((steps < 2) | (gaps < np.median(gaps)))
-    if echo.mean() < 0.3 or np.quantile(steps[echo], 0.75) > -1:
+    even = np.ptp(np.quantile(gaps, [0.25, 0.75])) < 0.3 * lag  # Then only their level speaks for echoes.
+    if (
+        not 0.3 <= echo.mean() < 0.7
+        or np.quantile(steps[echo], 0.75) > (-3 if even else -1)
+        or (even and np.median(steps[~echo]) < 3)
+    ):
         return clicks
     lag = np.median(gaps[echo])
     return clicks[~np.r_[False, echo | ((np.abs(gaps - lag) < 0.1 * lag) & (steps < 0))]]

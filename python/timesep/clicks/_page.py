@@ -124,14 +124,15 @@ class Page:
             return False
         model = first_model(self.candidates.times[seed])
         animal = self._grow(direct_clicks(self.candidates, seed, self.free, model.period), model, steps=3)
-        if animal and self._is_real(animal.clicks, animal.period):
+        if animal and self._is_real(animal):
             self._claim(animal)
         return True
 
-    def _is_real(self, own: Indices, period: float) -> bool:
+    def _is_real(self, animal: Animal) -> bool:
+        own, period = animal.clicks, animal.period
         if _is_call(self.candidates, own) or self.free[own].mean() < 0.6 or self._are_echoes(own):
             return False
-        if _is_machine(self.candidates, own):
+        if _is_machine(self.candidates, max((train.clicks for train in animal.trains), key=len)):
             self.free[own] = False
             return False
         rates = self._rates(own, period)
@@ -242,10 +243,13 @@ def _is_call(candidates: Candidates, clicks: Indices) -> bool:
 
 
 def _is_machine(candidates: Candidates, clicks: Indices) -> bool:
-    """A propeller keeps its beat for good, yet knocks on it only now and then. A loud animal does neither."""
+    """A propeller keeps its pace for good, while its knocks come and go. A loud animal is the other way round."""
     gaps = np.diff(candidates.times[clicks])
-    if len(gaps) < 24 or np.median(gaps) > 0.3 or np.quantile(candidates.surprise[clicks], 0.9) < 35:
+    if len(gaps) < 20 or np.median(gaps) > 0.3 or np.quantile(candidates.surprise[clicks], 0.9) < 35:
         return False
     beats = beats_of(gaps)
-    paces = [np.median(part) for part in np.array_split(gaps / beats, 4)]
-    return bool(np.mean(beats > 1) > 0.25 and np.ptp(paces) < 0.03 * np.mean(paces))
+    paces = [
+        part.sum() / count.sum() for part, count in zip(np.array_split(gaps, 3), np.array_split(beats, 3), strict=True)
+    ]
+    fitful = np.mean(beats > 1) > 0.25 or np.median(np.abs(np.diff(candidates.features["level_db"][clicks]))) > 4
+    return bool(fitful and np.ptp(paces) < 0.03 * np.mean(paces))

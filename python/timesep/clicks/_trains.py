@@ -143,8 +143,9 @@ def rhythm_evidence(times: Floats, own: Indices, rates: Floats, period: float) -
     local = np.maximum(counts - 1, 1) / (8 * period)
     # By chance, a stretch of the train is as likely to hold more such clicks, unless a crowd supplies them anyway.
     expected = np.minimum(np.diff(times[own]), 4 * period) @ np.minimum(local[1:], 1 / period)
-    expected *= np.exp(-2 * np.median(rates[own]) * period)
-    local = np.maximum(local, np.median(rates[own]))
+    crowd = np.quantile(rates[own], 0.2)
+    expected *= np.exp(-2 * crowd * period)
+    local = np.maximum(local, crowd)
     return _gain(times[own], local, model) + float(expected)
 
 

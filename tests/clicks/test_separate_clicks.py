@@ -1,0 +1,208 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import timesep
+from timesep import Source, clicks, metrics, separate_clicks, simulate
+
+FS = 48000
+
+
+def judged(scene, result, tolerance=0.002):
+    """The shares of true clicks that were found, of those given out that are true, and of those found mislabelled."""
+    times, labels = result.times[result.labels >= 0], result.labels[result.labels >= 0]
+    gaps = np.abs(scene.times[:, None] - times)
+    found = gaps.min(axis=1) < tolerance
+    wrong = metrics.error(scene.labels[found], labels[gaps.argmin(axis=1)[found]])
+    return found.mean(), (gaps.min(axis=0) < tolerance).mean(), wrong
+
+
+@pytest.mark.parametrize(
+    ("sources", "duration", "settings"),
+    [
+        (2, 30, {"snaps": 5, "echo": 0.5, "whistles": 0.3}),
+        (4, 25, {"channels": 3, "aperture": 0.04, "snaps": 3, "echo": 0.5}),
+        (2, 12, {"species": "beaked", "fs": 120e3, "snaps": 5}),
+        (2, 3, {"species": "dolphin", "echo": 0.5, "snaps": 5}),
+        (1, 2, {"species": "porpoise"}),
+        (2, 15, {"snr_db": 80, "echo": 0.5}),
+    ],
+)
+def test_animals_are_counted_and_told_apart(sources, duration, settings):
+    scene = simulate.click_audio(sources, duration, seed=1, **settings)
+    result = separate_clicks(scene.audio, scene.fs)
+    recall, precision, wrong = judged(scene, result)
+    assert result.n_sources == sources
+    assert min(recall, precision) > 0.9
+    assert wrong < 0.04
+
+
+def test_timing_and_shape_find_clicks_that_detection_misses():
+    scene = simulate.click_audio(1, 60, snr_db=17, seed=2)
+    plain = np.abs(scene.times[:, None] - timesep.detect(scene.audio, scene.fs).times).min(axis=1) < 0.002
+    recall, precision, _ = judged(scene, separate_clicks(scene.audio, scene.fs))
+    assert recall > plain.mean() + 0.2
+    assert precision > 0.93
+
+
+@pytest.mark.parametrize(("lag", "gain"), [(0.04, 0.5), (0.4, 0.5), (0.65, 0.5), (0.15, 0.9)])
+def test_echoes_are_tied_to_their_clicks(lag, gain):
+    times = 0.3 + np.cumsum(0.8 * np.exp(np.cumsum(np.random.default_rng(0).normal(0, 0.012, 24))))
+    quiet, loud = (simulate.click_audio([train], 22, snr_db=40, seed=5).audio for train in (times + lag, times))
+    result = separate_clicks(loud - gain * quiet, FS)
+    echoes = np.flatnonzero(result.echo_of >= 0)
+    assert result.times[result.labels == 0] == pytest.approx(times, abs=0.002)
+    assert (result.n_sources, len(echoes) >= 22) == (1, True)
+    assert result.times[echoes] - result.times[result.echo_of[echoes]] == pytest.approx(lag, abs=0.002)
+
+
+def test_six_clicks_are_an_animal_and_two_are_not():
+    for count, animals in (6, 1), (2, 0):
+        scene = simulate.click_audio([np.array([0.5, 1.34, 2.2, 3.04, 3.86, 4.67])[:count]], 5, seed=0)
+        result = separate_clicks(scene.audio, FS)
+        assert (result.n_sources, len(result.times), np.sum(result.labels == 0)) == (animals, count, count * animals)
+
+
+def lifeless(kind, seconds=12):
+    rng, clock = np.random.default_rng(0), np.arange(seconds * FS) / FS
+    hiss = rng.normal(size=len(clock))
+    rumble = signal.lfilter([1], [1, -0.98], rng.normal(size=len(clock)))
+
+    def impacts(places, shape):
+        impulses = np.zeros(len(clock))
+        impulses[(places * FS).astype(int)] = rng.lognormal(2, 0.8, len(places))
+        return signal.oaconvolve(impulses, shape)[: len(clock)]
+
+    snap, drop = np.array([1, -1.5, 0.8, -0.2]), 0.3 * np.exp(-np.arange(300) / 60) * np.sin(1.8 * np.arange(300))
+    beats = np.arange(0, seconds - 0.1, 0.04)
+    sounds = {
+        "shrimp": lambda: impacts(rng.uniform(0, seconds, 100 * seconds), snap),
+        "few shrimp": lambda: impacts(rng.uniform(0, seconds, 3 * seconds), 3 * snap),
+        "rain": lambda: impacts(rng.uniform(0, seconds, 60 * seconds), drop) * (1 + np.sin(clock)),
+        "wind": lambda: 5 * rumble * np.exp(np.sin(2 * clock)),
+        "whistles": lambda: 20 * np.sin(2 * np.pi * 9e3 * clock + 3e3 * np.sin(3 * clock)) * (np.sin(9 * clock) > 0),
+        "ship": lambda: (2 * rumble + 3 * rng.normal(size=len(clock))) * (1 + 0.8 * np.sin(2 * np.pi * 7 * clock)),
+        "propeller": lambda: impacts(beats[rng.random(len(beats)) < 0.65], 3 * snap),
+        "clipped hum": lambda: np.clip(3000 * np.sin(2 * np.pi * 50 * clock) + hiss, -2000, 2000) - hiss,
+        "offset": lambda: 3000.0,
+        "pure tone": lambda: np.sin(2 * np.pi * 1000 * clock) - hiss,
+    }
+    return hiss + sounds[kind]()
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["shrimp", "few shrimp", "rain", "wind", "whistles", "ship", "propeller", "clipped hum", "offset", "pure tone"],
+)
+def test_the_sea_alone_has_no_animals(kind):
+    assert separate_clicks(lifeless(kind), FS).n_sources == 0
+
+
+def test_clipped_clicks_still_count():
+    scene = simulate.click_audio(1, 15, snr_db=50, seed=0)
+    result = separate_clicks(scene.audio.clip(-0.1, 0.1), FS)
+    assert (result.n_sources, judged(scene, result)) == (1, (1, 1, 0))
+
+
+def test_an_animal_stays_one_across_pages_and_silences():
+    steady, halting = np.arange(0.5, 259, 0.7), np.r_[np.arange(0.2, 30, 0.93), np.arange(225, 259, 0.93)]
+    scene = simulate.click_audio([steady, halting], 260, fs=27000, seed=4)
+    result = separate_clicks(scene.audio, scene.fs)
+    recall, precision, wrong = judged(scene, result)
+    assert (result.n_sources, precision) == (2, 1)
+    assert recall > 0.97
+    assert wrong < 0.01
+    assert max(train.count for train in result.trains) > 0.95 * len(steady)
+    assert sorted(source.mean for source in result.sources) == pytest.approx([0.7, 0.93], abs=0.01)
+
+
+@pytest.fixture(scope="module")
+def pair():
+    scene = simulate.click_audio(2, 15, snaps=2, snr_db=24, seed=0)
+    return scene, separate_clicks(scene.audio, FS, threads=1)
+
+
+def test_the_result_is_whole(pair):
+    scene, result = pair
+    again = pickle.loads(pickle.dumps(separate_clicks(scene.audio, FS, threads=3)))
+    assert again.to_frame().equals(result.to_frame())
+    assert np.all(np.diff(result.times) >= 0)
+    assert [source.count for source in result.sources] == np.bincount(result.labels + 1)[1:].tolist()
+    assert result.counts(20.0).best.tolist() == [2]
+    assert json.loads(json.dumps(result.settings))["n_sources"] is None
+
+
+def test_its_parameters_label_other_clicks(pair):
+    result = pair[1]
+    assert timesep.separate(result.times, features=result.features, parameters=result.parameters).n_sources == 2
+
+
+def test_n_sources_is_a_limit(pair):
+    assert separate_clicks(pair[0].audio, FS, n_sources=1).n_sources == 1
+    with pytest.warns(UserWarning, match="only 2 could be heard"):
+        assert separate_clicks(pair[0].audio, FS, n_sources=3).n_sources == 2
+
+
+def test_progress_rises_to_one_and_can_stop_the_call(pair):
+    shares = []
+    separate_clicks(pair[0].audio, FS, progress=shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    with pytest.raises(ZeroDivisionError):
+        separate_clicks(pair[0].audio, FS, progress=lambda share: 1 / 0)
+
+
+RHYTHMS = [Source(0.5, 0.13), Source(0.7, 0.13)]
+
+
+def steady_scene(snr_db, rhythms=RHYTHMS):
+    rng = np.random.default_rng(0)
+    trains = [np.cumsum(rng.normal(source.mean, source.std, 40).clip(0.1)) for source in rhythms]
+    return simulate.click_audio([train[train < 14.9] for train in trains], 15, snr_db=snr_db, likeness=1, seed=0)
+
+
+@pytest.mark.parametrize("method", ["batch", "online", "shape"])
+@pytest.mark.parametrize("known", [{"n_sources": 2}, {"sources": RHYTHMS}])
+def test_shape_labels_what_timing_cannot(method, known):
+    scene = steady_scene(25)
+    order = np.random.default_rng(0).permutation(len(scene.times))
+    found = clicks.separate_shapes(scene.audio, FS, scene.times[order], method=method, length=0.004, **known)
+    assert metrics.error(scene.labels, timesep.separate(scene.times, n_sources=2).labels) > 0.05
+    assert metrics.error(scene.labels[order], found.labels) == 0
+    assert sorted(source.mean for source in found.sources) == pytest.approx([0.5, 0.7], abs=0.06)
+    assert found.noise == pytest.approx(1, abs=0.15)
+
+
+def test_the_batch_score_is_the_objective_of_the_thesis():
+    """With one source, and less the timing's share, equation 6.3.5 is the energy that the mean click explains."""
+    scene = steady_scene(30, RHYTHMS[:1])
+    found = clicks.separate_shapes(scene.audio, FS, scene.times, n_sources=1, method="shape", slack=0)
+    assert found.score == pytest.approx(len(scene.times) * np.sum(found.templates**2) / (2 * found.noise), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rhythms", "settings"), [(RHYTHMS[:1], {"template": "last"}), (RHYTHMS, {"width": 1}), (RHYTHMS, {})]
+)
+def test_known_rhythms_are_followed_through_noise(rhythms, settings):
+    scene = steady_scene(28, rhythms)
+    found = clicks.follow_clicks(scene.audio, FS, rhythms, length=0.003, **settings)
+    gaps = np.abs(scene.times[:, None] - found.times) < 0.008
+    assert min(gaps.any(axis=0).mean(), gaps.any(axis=1).mean()) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("times", "settings", "message"),
+    [
+        ([0.5], {}, "either n_sources or sources"),
+        ([2.0], {"n_sources": 1}, "the sound from 0 to 1 s"),
+        ([0.5], {"n_sources": 1, "length": 1}, "length is 1"),
+        ([0.5], {"n_sources": 1, "method": "best"}, "choose from"),
+        ([0.5], {"sources": []}, "no sources"),
+    ],
+)
+def test_mistakes_with_shapes_are_named(times, settings, message):
+    with pytest.raises(ValueError, match=message):
+        clicks.separate_shapes(np.random.default_rng(0).normal(size=FS), FS, times, **settings)
