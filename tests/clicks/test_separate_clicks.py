@@ -66,8 +66,8 @@ def test_six_clicks_are_an_animal_and_two_are_not():
         assert (result.n_sources, len(result.times), np.sum(result.labels == 0)) == (animals, count, count * animals)
 
 
-def lifeless(kind, seconds=12):
-    rng, clock = np.random.default_rng(0), np.arange(seconds * FS) / FS
+def lifeless(kind, seconds=12, seed=0):
+    rng, clock = np.random.default_rng(seed), np.arange(seconds * FS) / FS
     hiss = rng.normal(size=len(clock))
     rumble = signal.lfilter([1], [1, -0.98], rng.normal(size=len(clock)))
 
@@ -104,7 +104,7 @@ def test_the_sea_alone_has_no_animals(kind):
 def test_clipped_clicks_still_count():
     scene = simulate.click_audio(1, 15, snr_db=50, seed=0)
     result = separate_clicks(scene.audio.clip(-0.1, 0.1), FS)
-    assert (result.n_sources, judged(scene, result)) == (1, (1, 1, 0))
+    assert (result.n_sources, judged(scene, result, 0.008)) == (1, (1, 1, 0))
 
 
 def test_an_animal_stays_one_across_pages_and_silences():
@@ -172,7 +172,8 @@ def test_shape_labels_what_timing_cannot(method, known):
     found = clicks.separate_shapes(scene.audio, FS, scene.times[order], method=method, length=0.004, **known)
     assert metrics.error(scene.labels, timesep.separate(scene.times, n_sources=2).labels) > 0.05
     assert metrics.error(scene.labels[order], found.labels) == 0
-    assert sorted(source.mean for source in found.sources) == pytest.approx([0.5, 0.7], abs=0.06)
+    means = [0.5, 0.7] if "sources" in known else [np.diff(scene.times[scene.labels == k]).mean() for k in range(2)]
+    assert sorted(source.mean for source in found.sources) == pytest.approx(means)
     assert found.noise == pytest.approx(1, abs=0.15)
 
 

@@ -60,9 +60,9 @@ bool Front::ends_a_tone(const Click& click) const {
     for (std::ptrdiff_t n = 0; n < size; ++n) {
       const double bump = (n + 0.5) * (size - n - 0.5), turned = re * turn.real() - im * turn.imag();
       im = re * turn.imag() + im * turn.real();
-      re = turned + x[n] * bump * bump;
+      re = turned + (x[n + 1] - x[n]) * bump * bump;  // Differences keep out the rumble, which a short window lets in.
     }
-    return 60 * std::hypot(re, im) / std::pow(size, 5) / level;
+    return 60 * std::hypot(re, im) / (std::pow(size, 5) * std::abs(turn - 1.0) * level);
   };
   return std::ranges::any_of(std::array{1, -1}, [&](int way) {
     const auto sounds = [&](int nth) { return share(way * nth) > 0.4; };

@@ -19,6 +19,7 @@ constexpr float kDeepest = 1e-5F;    // Quieter parts of the spectrum, relative 
 constexpr float kRounding = 1e-12F;  // Nor are those this far below its peak, where the transform errs.
 constexpr float kTone = 4.0F;        // Least ratio of a tone to its neighbourhood.
 constexpr std::size_t kLeastBackground = 6;  // Frames in a row, which is more than a click fills.
+constexpr int kMostTones = 12;               // More are the harmonics of a buzz, which is made of clicks.
 constexpr std::size_t kGroup = 16;
 constexpr std::ptrdiff_t kSweep = 12;  // Bins that a whistle may move in a frame.
 constexpr std::size_t kApart = 2;      // Frames this far apart share no sample, so no click is in both.
@@ -206,6 +207,10 @@ void Whitener::cut_tones(std::size_t frame, float* gain) {
   if (frame >= kApart && tonal_[frame - kApart]) others[0] = &tones_[(frame - kApart) % kRing * stride_];
   if (tonal_[frame + kApart]) others[1] = &tones_[(frame + kApart) % kRing * stride_];
   if (!others[0] && !others[1]) return;
+  int tones = 0;
+  for (std::ptrdiff_t k = 1; k < bins; ++k)
+    tones += static_cast<int>(ratio[k] > kTone) & static_cast<int>(ratio[k - 1] <= kTone);
+  if (tones > kMostTones) return;
   for (std::ptrdiff_t k = 0; k < bins; ++k) {
     if (ratio[k] <= kTone) continue;
     float lasting = 0.0F;

@@ -60,19 +60,10 @@ def without_echoes(candidates: Candidates, clicks: Indices) -> Indices:
     echo = (np.abs(gaps - lag) < 0.03 * lag) & (steps < 1)
     if echo.mean() >= 0.3 and not (echo[1:] & echo[:-1]).any() and np.median(gaps[~echo]) > 1.3 * lag:
         return clicks[~np.r_[False, echo]]
-    # An echo may also be the longer of the two gaps, or about half way.
-    steady = np.abs(gaps[2:] - gaps[:-2]) < 0.01 * (gaps[1:-1] + gaps[2:])
-    steady &= np.abs(gaps[1:-1] - gaps[2:]) > 0.03 * gaps[2:]
-    echo = (np.r_[steady, False, False] | np.r_[False, False, steady]) & ((steps < 2) | (gaps < np.median(gaps)))
-    even = np.ptp(np.quantile(gaps, [0.25, 0.75])) < 0.3 * lag  # Then only their level speaks for echoes.
-    if (
-        not 0.3 <= echo.mean() < 0.7
-        or np.quantile(steps[echo], 0.75) > (-3 if even else -1)
-        or (even and np.median(steps[~echo]) < 3)
-    ):
-        return clicks
-    lag = np.median(gaps[echo])
-    return clicks[~np.r_[False, echo | ((np.abs(gaps - lag) < 0.1 * lag) & (steps < 0))]]
+    # An echo may also come half way, or later. Then its level gives it away.
+    if len(gaps) >= 8 and np.mean(steps[1:] * steps[:-1] < 0) > 0.85 and np.median(np.abs(steps)) > 4:
+        return clicks[np.r_[steps[0] < 0, steps > 0]]
+    return clicks
 
 
 def _differences(candidates: Candidates, origins: Indices, targets: Indices) -> tuple[Floats, Floats, Mask]:

@@ -18,7 +18,6 @@ from timesep.clicks._trains import (
     STRAYS,
     Span,
     Train,
-    beats_of,
     first_model,
     follow,
     period_of,
@@ -36,6 +35,8 @@ _LEAST_REGULARITY = 0.35
 _LEAST_CYCLES = 45  # Of their own pitch, between clicks. Pulses that come faster are the voice of a call.
 _REACH = 150  # Intervals from its known clicks within which an animal is sought.
 _NEVER = 1e9
+_CROWDED = 0.15  # Lookalikes, for each interval, among which a ragged train can always be found.
+_REGULARITY_IN_A_CROWD = 0.6
 _ORPHANS = 0.05  # Echoes, for each interval, whose click was lost.
 
 
@@ -132,10 +133,14 @@ class Page:
         own, period = animal.clicks, animal.period
         if _is_call(self.candidates, own) or self.free[own].mean() < 0.6 or self._are_echoes(own):
             return False
-        if _is_machine(self.candidates, max((train.clicks for train in animal.trains), key=len)):
+        longest = max((train.clicks for train in animal.trains), key=len)
+        if _is_machine(self.candidates, longest):
             self.free[own] = False
             return False
         rates = self._rates(own, period)
+        crowded = np.median(rates[own] - self.noise[own]) * period > _CROWDED
+        if crowded and regularity(self.candidates.times[longest]) < _REGULARITY_IN_A_CROWD:
+            return False
         # The more sounds are like its clicks, the more runs the search had to choose from.
         choice = 1.5 * np.log1p(np.exp(np.log(rates[own]).mean()) * min(self.seconds, 2 * _REACH * period))
         if not any(trait.kind.sharp and np.isnan(trait.values[own]).mean() < 0.25 for trait in self.traits):
@@ -247,9 +252,7 @@ def _is_machine(candidates: Candidates, clicks: Indices) -> bool:
     gaps = np.diff(candidates.times[clicks])
     if len(gaps) < 20 or np.median(gaps) > 0.3 or np.quantile(candidates.surprise[clicks], 0.9) < 35:
         return False
-    beats = beats_of(gaps)
-    paces = [
-        part.sum() / count.sum() for part, count in zip(np.array_split(gaps, 3), np.array_split(beats, 3), strict=True)
-    ]
+    beats = np.rint(gaps / np.quantile(gaps, 0.2)).clip(1)
+    paces = [np.median(part) for part in np.array_split(gaps / beats, 3)]
     fitful = np.mean(beats > 1) > 0.25 or np.median(np.abs(np.diff(candidates.features["level_db"][clicks]))) > 4
     return bool(fitful and np.ptp(paces) < 0.03 * np.mean(paces))

@@ -10,7 +10,6 @@ from timesep import _core
 from timesep._clock import Clock
 from timesep.clicks._candidates import Candidates, Floats, Indices, nearest
 from timesep.clicks._link import Bout
-from timesep.clicks._trains import beats_of
 from timesep.clicks._traits import traits_of
 from timesep.timing import Separation
 from timesep.timing._choose import Choice
@@ -69,7 +68,7 @@ def separation(
 def _describe(events: Candidates, train: Indices, source: int, period: float) -> tuple[float, ...]:
     """A row of `_TRAIN`. Only a signature, such as the pulse gap or a delay, makes sure of the train's animal."""
     gaps = np.diff(events.times[train])
-    beats = beats_of(gaps)
+    beats = _beats(gaps)
     regular = gaps[beats == 1] if len(gaps) else np.array([period])
     signatures = (v[train] for name, v in events.features.items() if name.startswith(("pulse_gap", "delay")))
     sure = any(np.isnan(values).mean() < 0.5 for values in signatures)
@@ -84,6 +83,14 @@ def _describe(events: Candidates, train: Indices, source: int, period: float) ->
         missed / (missed + len(train)),
         0.95 if sure else 0.5,
     )
+
+
+def _beats(gaps: Floats) -> Floats:
+    """How many intervals each gap of a train spans."""
+    if len(gaps) < 3:
+        return np.ones(len(gaps))
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(gaps, 3, "reflect"), 7)
+    return np.asarray(np.rint(gaps / np.maximum(np.sort(around)[:, 1], 1e-9)).clip(1))
 
 
 def _parameters(events: Candidates, names: list[str], period: float) -> _core.Parameters:

@@ -51,14 +51,6 @@ def regularity(times: Floats) -> float:
     return float(np.mean(np.abs(np.diff(np.log(np.diff(times) + 1e-9))) < 0.2)) if len(times) > 2 else 0.0
 
 
-def beats_of(gaps: Floats) -> Floats:
-    """How many intervals each gap of a train spans."""
-    if len(gaps) < 3:
-        return np.ones(len(gaps))
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(gaps, 3, "reflect"), 7)
-    return np.asarray(np.rint(gaps / np.maximum(np.sort(around)[:, 1], 1e-9)).clip(1))
-
-
 def propose(
     candidates: Candidates, traits: list[Trait], free: Mask, span: Span, check: Callable[[], object]
 ) -> list[Seed]:
@@ -90,11 +82,16 @@ def _seeds(
     together = np.where(real, np.exp(dependence(traits, chosen[real])[chosen]), 1.0)
     model = _core.Drifting(period=period, birth=0.01 / period, again=0.2)
     around = together * _local_rates(times, times[real], period, span)
-    for train in _trains(_fit(times, 0.5 * around + noise, model, values, features)):
-        own = train.clicks
+    trains = [train.clicks for train in _trains(_fit(times, 0.3 * around + noise, model, values, features))]
+    # Where fine trains account for most of the sounds, those are no clutter to each other.
+    loose = real.copy()
+    for own in trains:
+        loose[own] &= len(own) < _LONG or regularity(times[own]) < 0.75
+    loose = loose if loose.sum() < 0.35 * real.sum() else real
+    for own in trains:
         if len(own) < _FEWEST or not real[own].any():
             continue
-        others = real.copy()
+        others = loose.copy()
         others[own] = False
         rates = together[own] * _local_rates(times[own], times[others], period, span) + noise[own]
         # Among few sounds, the train's own would make its traits seem common.

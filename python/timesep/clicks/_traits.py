@@ -46,25 +46,26 @@ class Trait:
     def __getitem__(self, part: slice) -> "Trait":
         return Trait(self.name, self.kind, self.values[part])
 
-    def density(self, among: Mask | Indices) -> tuple[Floats, Floats]:
+    def density(self, among: Mask | Indices, blur: float) -> tuple[Floats, Floats]:
         """Knots, and at each the density of the values of the candidates `among`."""
         kind, values = self.kind, self.values[among]
         values = values[~np.isnan(values)]
         if kind.sharp or not len(values):
             return np.zeros(1), np.full(1, 1 / kind.extent)
-        least, step = values.min(), kind.noise / 2
+        least, step = values.min(), blur / 2
         counts = np.convolve(np.bincount(np.rint((values - least) / step).astype(np.int64)), _BLUR) / step
         knots = least + step * (np.arange(len(counts)) - len(_BLUR) // 2)
         return knots, (counts + _FLAT / kind.extent) / (len(values) + _FLAT)
 
     def feature(self, among: Indices, period: float) -> _core.Feature:
         """The trait as the search follows it, before any animal is known."""
-        knots, density = self.density(among)
         values = self.values[among]
         # Where all sounds are much alike, an animal's own vary no more than they do.
         spread = np.inf if self.kind.sharp or len(values) < 20 else 0.7 * values.std()
+        noise = float(np.clip(spread, 0.6 * self.kind.noise, self.kind.noise))
+        knots, density = self.density(among, 0.8 * noise)
         return _core.Feature(
-            noise=float(np.clip(spread, 0.6 * self.kind.noise, self.kind.noise)),
+            noise=noise,
             wander=self.kind.drift**2 * (3 * period if self.kind.sharp else 3 / min(period, 1.0)),
             outliers=0.3 if self.kind.sharp else 0.15,
             knots=knots.tolist(),
@@ -133,7 +134,7 @@ class Others:
     def __init__(self, candidates: Candidates, traits: list[Trait], which: Mask, seconds: float) -> None:
         self._candidates, self._traits = candidates, traits
         self._which = which & (candidates.surprise > REAL)
-        self._densities = [np.interp(trait.values, *trait.density(self._which)) for trait in traits]
+        self._densities = [np.interp(trait.values, *trait.density(self._which, trait.kind.noise)) for trait in traits]
         self._rates = (self._which.sum() + 1) / seconds * np.exp(dependence(traits, self._which))
 
     def lookalike_rates(self, own: Indices, period: float) -> Floats:
@@ -149,7 +150,9 @@ class Others:
                 wild = (np.count_nonzero(mine > 5) + 0.3) / (np.count_nonzero(mine >= 0) + 3)
                 ratios = wild + (1 - wild) * ratios
                 odds += _category_odds(np.isnan(trait.values).astype(np.int64), own, self._which)
-            odds += np.log(np.where(np.isnan(ratios), 1.0, ratios + 0.02 * (not trait.kind.sharp)))
+            else:  # Over the others themselves a true ratio averages 1 at most; more means that they are as narrow.
+                ratios = 0.02 + ratios / max(ratios[self._which].sum() / (self._which.sum() + _FLAT), 1)
+            odds += np.log(np.where(np.isnan(ratios), 1.0, ratios))
         return np.asarray(self._rates * np.exp(-odds))
 
 
