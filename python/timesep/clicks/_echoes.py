@@ -31,11 +31,16 @@ def echoes_of(
 
 
 def direct_clicks(candidates: Candidates, clicks: Indices, free: Mask, period: float) -> Indices:
-    """If `clicks` are the echoes of other `free` candidates, those; otherwise `clicks`."""
+    """`clicks`, with any that are the echoes of other `free` candidates replaced by those."""
     origins, targets = _locked_pairs(candidates, clicks, clicks, free & (candidates.surprise > 0), period)
     lag, louder, elsewhere = _differences(candidates, origins, targets)
     direct = (lag < 0) & (louder > np.where(lag > -0.3 * period, -3, 1)) & ~elsewhere
-    return targets[direct] if direct.sum() >= max(0.5 * len(clicks), 4) else clicks
+    if direct.sum() >= max(0.7 * len(clicks), 4):
+        return targets[direct]
+    direct &= (lag > -0.5 * period) & ~np.isin(targets, clicks)
+    if direct.sum() >= 5 and np.quantile(louder[direct], 0.25) > 2:
+        return np.union1d(np.setdiff1d(clicks, origins[direct]), targets[direct])
+    return clicks
 
 
 def origins_of(candidates: Candidates, clicks: Indices, known: Indices, period: float) -> tuple[Indices, Indices]:

@@ -77,7 +77,7 @@ class Page:
                 clicks = seed.clicks[self.free[seed.clicks]]
                 if seed.evidence > _LEAST_SEED and np.count_nonzero(~tried[clicks]) > 0.5 * len(seed.clicks):
                     self.check()
-                    tried[clicks] |= self._try(without_echoes(self.candidates, clicks))
+                    tried[clicks] |= self._try(without_echoes(self.candidates, clicks), seed.evidence)
             open_[:] = False
             for animal in self.animals[known:]:
                 open_[
@@ -119,17 +119,17 @@ class Page:
         likely = self.free & (rates * period < (25 if few else 4) * STRAYS)
         return STRAYS / (period * (self._rates(own, period, likely) if likely.any() else rates))
 
-    def _try(self, seed: Indices) -> bool:
+    def _try(self, seed: Indices, evidence: float) -> bool:
         """Claim the animal of a seed, if it has one. Returns whether the seed was worth a search."""
         if not self._may_be_clicks(seed) or self._are_echoes(seed):
             return False
         model = first_model(self.candidates.times[seed])
-        animal = self._grow(direct_clicks(self.candidates, seed, self.free, model.period), model, steps=3)
-        if animal and self._is_real(animal):
+        animal = self._grow(seed, model, steps=3)
+        if animal and self._is_real(animal, evidence):
             self._claim(animal)
         return True
 
-    def _is_real(self, animal: Animal) -> bool:
+    def _is_real(self, animal: Animal, evidence: float) -> bool:
         own, period = animal.clicks, animal.period
         if _is_call(self.candidates, own) or self.free[own].mean() < 0.6 or self._are_echoes(own):
             return False
@@ -139,7 +139,9 @@ class Page:
             return False
         rates = self._rates(own, period)
         crowded = np.median(rates[own] - self.noise[own]) * period > _CROWDED
-        if crowded and regularity(self.candidates.times[longest]) < _REGULARITY_IN_A_CROWD:
+        if crowded and (
+            evidence < 1.6 * _LEAST_SEED or regularity(self.candidates.times[longest]) < _REGULARITY_IN_A_CROWD
+        ):
             return False
         # The more sounds are like its clicks, the more runs the search had to choose from.
         choice = 1.5 * np.log1p(np.exp(np.log(rates[own]).mean()) * min(self.seconds, 2 * _REACH * period))
@@ -164,6 +166,7 @@ class Page:
         for step in range(steps):
             if len(own) < 3:
                 return None
+            own = direct_clicks(self.candidates, own, self.free, model.period)
             if step == 1 and len(own) > 20:
                 model = refitted(self.candidates.times[own], model)
             rates = self._rates(own, model.period)
