@@ -42,6 +42,13 @@ auto masked(const Spectrogram& self, const Input<float>& masks, int threads) {
   return to_array(std::move(sound), shape(view.size() / self.frames() / self.bins(), self.channels(), self.samples()));
 }
 
+auto gram(const Input<float>& rows, int threads) {
+  const auto view = as_span(rows);
+  const auto count = static_cast<std::size_t>(rows.shape(0));
+  auto products = without_gil(threads, {}, [&](const Control& control) { return song::gram(view, count, control); });
+  return to_array(std::move(products), shape(count, count));
+}
+
 auto fit_singers(const Spectrogram& self, const Input<float>& presence, const Input<double>& drift,
                  const std::optional<Input<float>>& spatial, int iterations, std::size_t reach, bool finish,
                  int threads, const Progress& progress) {
@@ -82,6 +89,7 @@ auto wiener_filter(const Spectrogram& self, const Input<float>& images, const In
 void bind_song(py::module_& module) {
   module.attr("SONG_TILE") = song::kTile;
   module.attr("SONG_MOST_CHANNELS") = song::kMostChannels;
+  module.def("song_gram", &gram, "rows"_a, py::kw_only(), "threads"_a);
   py::class_<Spectrogram>(module, "Spectrogram")
       .def(py::init(&make), "sound"_a, "noise"_a, py::kw_only(), "frame"_a, "hop"_a, "bins"_a, "threads"_a)
       .def_property_readonly("channels", &Spectrogram::channels)

@@ -39,6 +39,12 @@ def test_a_mask_of_ones_gives_the_sound_back(samples, overlap):
     np.testing.assert_allclose(again[0], sound, atol=1e-4)
 
 
+@given(st.integers(1, 11), st.integers(1, 5))
+def test_gram_is_the_matrix_product(count, tiles):
+    rows = white(count, 8 * tiles)
+    np.testing.assert_allclose(_core.song_gram(rows, threads=2), rows @ rows.T, atol=1e-4)
+
+
 @pytest.mark.parametrize("channels", [2, 3, 5])
 def test_an_e_step_is_that_of_angular_gaussians(channels):
     rng, sound = np.random.default_rng(0), white(channels, 600)

@@ -51,6 +51,10 @@ class Spectrogram {
   std::shared_ptr<const Cells> cells_;
 };
 
+/// (count, count): the inner products of `count` rows, such as the frames of `cross_spectra`. Unlike a BLAS, it keeps
+/// to the threads of `control` and leaves none spinning.
+[[nodiscard]] std::vector<float> gram(std::span<const float> rows, std::size_t count, const Control& control = {});
+
 /// Singers as classes of a mixture of complex angular central Gaussians.
 struct Singers {
   std::size_t count = 0;

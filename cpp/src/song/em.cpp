@@ -28,6 +28,13 @@ TIMESEP_INLINE void sweep(Tile& tile, Lanes* __restrict outers, const Masks& mas
 
   for (std::size_t t = 0; t < frames; ++t) {
     const Lanes weight = tile.weights[t];
+    if (sum(weight) == 0) {
+      for (std::size_t k = 0; k < classes; ++k) {
+        for (std::size_t m = 1; kAngular && m < n; ++m) undrift[k * n + m].next();
+        tile.presence[k * frames + t] = 0;
+      }
+      continue;
+    }
     const Lanes length = sqrt(power(tile.values + t * n, n) + kTiny), shrink = 1.0F / length;
     for (std::size_t m = 0; m < n; ++m) turned[m] = x[m] = tile.values[t * n + m] * shrink;
 

@@ -44,7 +44,8 @@ class Model {
   virtual void update(const Control& control) = 0;
 };
 
-/// Runs EM. If `masks` is not null it gets weight · posterior of the last E-step, as (classes, frames, bins).
+/// Runs EM. If `masks` is not null it holds zeros, and gets weight · posterior of the last E-step, as (classes, frames,
+/// bins).
 void run_em(Model& model, Density density, const Shape& shape, std::size_t classes, int iterations, float* masks,
             const Control& control);
 

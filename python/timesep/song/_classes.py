@@ -1,7 +1,7 @@
 """Classes of cells, each perhaps a singer, and their fitting by the core's EM."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,15 +59,18 @@ class Classes:
 
     def reframed(self, block: Block, seconds: float) -> Self:
         """The same presence on other frames. The spatial matrices are forgotten, and with them what they overfitted."""
-        frame = block.frame(seconds)
-        old, new = np.arange(self.presence.shape[2]), np.arange(-(-block.sound.shape[1] * OVERLAP // frame) + 1)
-        step = seconds / self.seconds
-        nearness = (1 - np.abs(old[:, None] - (new * step).clip(max=old[-1])) / max(step, 1)).clip(0)
-        presence: Any = self.presence.clip(0) @ nearness.astype(np.float32)
-        if seconds >= self.seconds:
-            presence = presence.repeat(round(seconds / self.seconds), axis=1)
+        from scipy.ndimage import correlate1d
+
+        frame, step = block.frame(seconds), seconds / self.seconds
+        frames = -(-block.sound.shape[1] * OVERLAP // frame) + 1
+        presence = correlate1d(self.presence.clip(0), [0.5, 1, 0.5], axis=2) if step > 1 else self.presence.clip(0)
+        places = (np.arange(frames) * step).clip(max=presence.shape[2] - 1)
+        before, late = places.astype(int), (places % 1).astype(np.float32)
+        presence = presence.take(before, axis=2) * (1 - late) + presence.take(before + 1, axis=2, mode="clip") * late
+        if step >= 1:
+            presence = presence.repeat(round(step), axis=1)
         else:
-            presence = presence.reshape(len(self), -1, round(self.seconds / seconds), len(new)).sum(axis=2)
+            presence = presence.reshape(len(self), -1, round(1 / step), frames).sum(axis=2)
         # Above the band that was searched, each frame starts as it is shared out below.
         above = presence.mean(axis=1, keepdims=True).repeat(frame // 2 // _core.SONG_TILE - presence.shape[1], 1)
         return type(self)(seconds, np.concatenate([presence, above], axis=1), self.drift)

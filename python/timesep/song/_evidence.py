@@ -40,7 +40,9 @@ def likeness(sums: Floats) -> Floats:
     powers = np.einsum("jkf,jf->jk", shared, np.sum(np.abs(means) ** 2, axis=1))
     lags = uniform_filter1d(np.abs(ifft(cross / np.sqrt(cells + 2))) ** 2, 5, mode="wrap").reshape(len(cross), -1)
     lags /= np.linalg.norm(lags, axis=1, keepdims=True) + np.float32(1e-20)
-    return np.asarray((products / np.sqrt(powers * powers.T + np.float32(1e-9)) + lags @ lags.T) / 2)
+    return np.asarray(
+        (products / np.sqrt(powers * powers.T + np.float32(1e-9)) + np.einsum("jl,kl->jk", lags, lags)) / 2
+    )
 
 
 def band_orders(sums: Floats, width: int) -> NDArray[np.intp]:
@@ -86,4 +88,4 @@ def lag_spread(signature: NDArray[np.complex64]) -> NDArray[np.float64]:
     """The root mean square of the lags that stand out, in frames, for the pair of channels where it is greatest."""
     power = (lag_power(signature) - 20).clip(0)
     lags = np.linspace(-0.5, 0.5, power.shape[-1], endpoint=False)
-    return np.asarray(np.sqrt(power @ lags**2 / (power.sum(axis=-1) + 100)).max(axis=-1))
+    return np.asarray(np.sqrt(np.sum(power * lags**2, axis=-1) / (power.sum(axis=-1) + 100)).max(axis=-1))

@@ -85,7 +85,7 @@ class Roster:
         moved = singer.signature * np.exp(-2j * np.pi * shifts[:, None] * frequencies).astype(np.complex64)
         turn = np.angle(np.sum(signature * moved.conj(), axis=1, keepdims=True))  # What the grid of lags misses.
         old, new = (self._outline(one).ravel() for one in (singer.signature, signature))
-        outline = old @ new / (np.linalg.norm(old) * np.linalg.norm(new) + 1e-20)
+        outline = np.sum(old * new) / (np.sqrt(np.sum(old**2)) * np.sqrt(np.sum(new**2)) + 1e-20)
         score = np.mean(match.max(axis=1) / sizes) + _SAME * outline**2
         return float(score), moved * np.exp(1j * turn).astype(np.complex64)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from timesep import _core
 from timesep._control import Progress, stage
-from timesep.song._block import OVERLAP, Block
+from timesep.song._block import Block
 from timesep.song._classes import Classes
 from timesep.song._evidence import lag_power, lag_spread, likeness, repeatability, signatures
 from timesep.song._filter import Presence
@@ -20,7 +20,7 @@ _LONG_LAGS, _SHORT_LAGS = 0.28, 0.075  # Seconds of `lag_spread` past which fram
 # What a class needs to be a singer. Each lies between the values seen for singers and for other classes in simulations.
 _LEAST_SIZE = 0.125  # Of the other classes' mean.
 _LEAST_REPEATABILITY = 5.0
-_MOST_LIKENESS = 0.45
+_MOST_LIKENESS = ((_LEAST_SIZE, 0.3), (0.3, 0.45))  # At two sizes: cells that two singers share make a small class.
 _HEIR_LIKENESS = 0.35  # A class that goes leaves its cells to one that it is this much like.
 
 
@@ -49,14 +49,9 @@ def search(block: Block, least: int, most: int, progress: Progress) -> Found | N
     block.remove_snaps()
     if (seconds := frame_for(block)) is None:
         return None
-    classes = _start(block, seconds, max(least + 1, 4), stage(progress, 0.05, 0.35))
-    if not least and _weakest(classes)[0] > 0.6 and most > 4:  # No guess to spare, so there may be many singers.
-        classes = _start(block, seconds, MOST_AT_ONCE, stage(progress, 0.35, 0.4))
-    classes = _prune(block, classes, least, most + 2, 0.6, stage(progress, 0.4, 0.65))
-
-    # On longer frames a singer's cross-spectra are steadier, and classes that split a singer show it.
-    classes = classes.reframed(block, 2 * seconds).fit(block, 6, stage(progress, 0.65, 0.85))
-    classes = _prune(block, classes, least, most, 1.0, stage(progress, 0.85, 1.0))
+    classes = _settle(block, seconds, max(least + 1, 4), least, most, stage(progress, 0.05, 0.9))
+    if not least and 5 <= len(classes) < most:  # There were few guesses to spare, so there may be more singers.
+        classes = _settle(block, seconds, MOST_AT_ONCE, least, most, stage(progress, 0.9, 1))
     for band_hz in (500, 250, 125):
         classes = classes.realigned(band_hz)
 
@@ -67,14 +62,22 @@ def search(block: Block, least: int, most: int, progress: Progress) -> Found | N
     return Found(Presence.of(classes, final), marks[:, with_first], block.rate / 2, classes.drift)
 
 
+def _settle(block: Block, seconds: float, expected: int, least: int, most: int, progress: Progress | None) -> Classes:
+    classes = _start(block, seconds, expected, stage(progress, 0, 0.35))
+    classes = _prune(block, classes, least, most + 2, 0.6, stage(progress, 0.35, 0.6))
+    # On longer frames a singer's cross-spectra are steadier, and classes that split a singer show it.
+    classes = classes.reframed(block, 2 * seconds).fit(block, 6, stage(progress, 0.6, 0.85))
+    return _prune(block, classes, least, most, 1.0, stage(progress, 0.85, 1))
+
+
 def _start(block: Block, seconds: float, singers: int, progress: Progress | None) -> Classes:
     """Twice as many classes as `singers`, fitted for long enough that they have come apart."""
     spectrogram = block.spectrogram(seconds)
-    activity = guess_activity(spectrogram, OVERLAP, min(singers, MOST_AT_ONCE))
+    activity = guess_activity(spectrogram, min(singers, MOST_AT_ONCE), block.threads)
     presence = activity[:, None].repeat(spectrogram.bins // _core.SONG_TILE, axis=1)
     classes = Classes(seconds, presence, np.zeros((len(activity), spectrogram.channels)))
     classes = classes.fit(block, 3, stage(progress, 0, 0.4))
-    drift = guess_drift(spectrogram, classes.presence, 1 / OVERLAP)
+    drift = guess_drift(spectrogram, classes.presence)
     classes = replace(classes, drift=drift, spatial=None if np.abs(drift).max() > 2e-5 else classes.spatial)
     return classes.fit(block, 5, stage(progress, 0.4, 1))
 
@@ -96,12 +99,13 @@ def _weakest(classes: Classes) -> tuple[float, int, int | None]:
     assert classes.sums is not None
     cells, amplitudes = np.einsum("akiif->k", classes.sums) + 1e-9, classes.presence.sum(axis=(1, 2)).clip(1e-9)
     sizes = 0.75 * cells / cells.sum() + 0.25 * amplitudes / amplitudes.sum()
+    relative = sizes * (len(sizes) - 1) / (1 - sizes + 1e-6)
     like_larger = likeness(classes.sums) * (sizes[:, None] < sizes)
     claims = np.min(
         [
-            sizes * (len(sizes) - 1) / (1 - sizes + 1e-6) / _LEAST_SIZE,
+            relative / _LEAST_SIZE,
             repeatability(classes.sums) / _LEAST_REPEATABILITY,
-            _MOST_LIKENESS / like_larger.max(axis=1).clip(0.01),
+            np.interp(relative, *_MOST_LIKENESS) / like_larger.max(axis=1).clip(0.01),
         ],
         axis=0,
     )

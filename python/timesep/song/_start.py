@@ -8,24 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.song._block import Floats
+from timesep.song._block import OVERLAP, Floats
 
 _RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the difference of two paths.
 _TINY = np.float32(1e-9)
 
 
-def guess_activity(spectrogram: _core.Spectrogram, overlap: int, count: int) -> Floats:
+def guess_activity(spectrogram: _core.Spectrogram, count: int, threads: int) -> Floats:
     """(2 count, frames): how much of each frame goes to each guess."""
     cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
-    kinds = (_by_lags(cross, count), _by_likeness(cross, spectrogram.weights(), overlap, count))
+    kinds = (_by_lags(cross, count), _by_likeness(cross, spectrogram.weights(), count, threads))
     return np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + np.float32(1e-6)
 
 
-def guess_drift(spectrogram: _core.Spectrogram, presence: Floats, hop: float) -> NDArray[np.float64]:
+def guess_drift(spectrogram: _core.Spectrogram, presence: Floats) -> NDArray[np.float64]:
     """(classes, channels): the rate of change of delay that best explains how each class's cross-spectra turn.
 
-    A delay that changes at rate r turns bin f by r · f · `hop` cycles a frame, where `hop` is in frame lengths. So this
-    sums each band's spectrum over time along a line, for each rate. EM alone finds only the nearest such rate.
+    A delay that changes at rate r turns bin f by r · f cycles in a frame's length. So for each rate this sums the
+    bands' spectra over time along a line. EM alone finds only the nearest such rate.
     """
     from scipy.fft import fft
     from scipy.ndimage import uniform_filter1d
@@ -34,7 +34,7 @@ def guess_drift(spectrogram: _core.Spectrogram, presence: Floats, hop: float) ->
     shares = uniform_filter1d(presence[:, : presence.shape[1] // 2], 5, axis=1).clip(0) + _TINY
     shares = (shares / shares.sum(axis=0))[:, :, None]
     centres = (np.arange(bands) + 0.5) * spectrogram.bins / 2 / bands
-    turns = np.rint(-size * hop * _RATES[:, None] * centres).astype(int) % size
+    turns = np.rint(-size / OVERLAP * _RATES[:, None] * centres).astype(int) % size
     drift = np.zeros((len(presence), spectrogram.channels))
     for channel in range(1, spectrogram.channels):
         cross = spectrogram.cross_spectra(channel, 0)[:, : spectrogram.bins // 2 : 2].T
@@ -69,12 +69,12 @@ def _by_lags(cross: list[NDArray[np.complex64]], count: int) -> Floats:
     return np.asarray((activity * shapes.sum(axis=1)).T[1:])
 
 
-def _by_likeness(cross: list[NDArray[np.complex64]], weights: Floats, overlap: int, count: int) -> Floats:
+def _by_likeness(cross: list[NDArray[np.complex64]], weights: Floats, count: int, threads: int) -> Floats:
     """Factors a in likeness[i, j] = shared[i, j] · Σ_k a[k, i] a[k, j], over the frames that do not overlap."""
-    shared = weights @ weights.T
-    likeness = np.mean([flat @ flat.T for flat in (spectra.view(np.float32) for spectra in cross)], axis=0)
+    shared = _core.song_gram(weights, threads=threads)
+    likeness = np.mean([_core.song_gram(spectra.view(np.float32), threads=threads) for spectra in cross], axis=0)
     frames = np.arange(len(shared))
-    trust = (np.abs(frames[:, None] - frames) >= overlap) * shared / (shared + shared.mean() / 10 + _TINY)
+    trust = (np.abs(frames[:, None] - frames) >= OVERLAP) * shared / (shared + shared.mean() / 10 + _TINY)
     alike, unlike, scale = trust * likeness.clip(0), trust * (-likeness).clip(0), trust * shared
     factors = np.random.default_rng(0).random((len(frames), count), np.float32) ** 2 * np.float32(0.3)
     for _ in range(60):
