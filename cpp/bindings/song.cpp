@@ -74,14 +74,15 @@ auto fit_lines(const Spectrogram& self, std::size_t count, int iterations, doubl
   return to_array(std::move(posteriors), shape(count, self.frames(), self.bins()));
 }
 
-auto wiener_filter(const Spectrogram& self, const Input<float>& images, const Input<double>& drift, int threads) {
+auto wiener_filter(const Spectrogram& self, const Input<float>& images, const Input<double>& drift, int iterations,
+                   float contrast, int threads, const Progress& progress) {
   const auto rough = as_span(images);
   const auto rates = as_span(drift);
-  auto result = without_gil(threads, {},
-                            [&](const Control& control) { return song::wiener_filter(self, rough, rates, control); });
-  const auto sizes = shape(result.energy.size(), self.channels(), self.samples());
-  return std::tuple{to_array(std::move(result.images), sizes), to_array(std::move(result.energy)),
-                    to_array(std::move(result.doubt))};
+  const song::WienerOptions options{.iterations = iterations, .contrast = contrast};
+  auto result = without_gil(threads, progress, [&](const Control& control) {
+    return song::wiener_filter(self, rough, rates, options, control);
+  });
+  return to_array(std::move(result), shape(rates.size() / self.channels(), self.channels(), self.samples()));
 }
 
 }  // namespace
@@ -103,7 +104,8 @@ void bind_song(py::module_& module) {
            "finish"_a, "threads"_a, "progress"_a)
       .def("fit_lines", &fit_lines, "count"_a, py::kw_only(), "iterations"_a, "dirichlet"_a, "noise_median"_a,
            "threads"_a, "progress"_a)
-      .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "threads"_a);
+      .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "iterations"_a, "contrast"_a,
+           "threads"_a, "progress"_a);
 }
 
 }  // namespace timesep::bindings

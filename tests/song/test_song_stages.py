@@ -11,6 +11,8 @@ from timesep.song._block import Block, transform
 from timesep.song._evidence import band_orders
 from timesep.song._paper import align_bins
 
+WIENER = {"iterations": 1, "contrast": 1, "threads": 1, "progress": None}
+
 
 def stft(sound, frame):
     """(channels, frames, bins), as the core frames it."""
@@ -65,15 +67,13 @@ def test_an_e_step_is_that_of_angular_gaussians(channels):
 
 @pytest.mark.parametrize("channels", [2, 3, 4])
 def test_the_wiener_filter_undoes_a_mixture_whose_images_it_is_given(channels):
-    sources = white(2, 4000)
-    sources *= np.hanning(4000)
+    sources = white(2, 16000)
+    sources *= np.hanning(16000)
     gains = np.array([np.ones(channels), (-1.0) ** np.arange(channels)], np.float32)
     images = gains[:, :, None] * sources[:, None]
     spectrogram = transform(images.sum(axis=0), 1024, 4, 1)
-    filtered, energy, doubt = spectrogram.wiener_filter(images, np.zeros((2, channels)), threads=1)
+    filtered = spectrogram.wiener_filter(images, np.zeros((2, channels)), **WIENER)
     assert sdr(filtered, images).min() > 25
-    assert energy == pytest.approx(np.sum(images**2, axis=(1, 2)), rel=0.03)
-    assert (doubt < 0.01 * energy).all()
 
 
 def test_the_core_refuses_wrong_sizes():
@@ -85,7 +85,7 @@ def test_the_core_refuses_wrong_sizes():
     with pytest.raises(ValueError, match="masks has 3 values"):
         spectrogram.masked(np.ones(3), threads=1)
     with pytest.raises(ValueError, match="images has 3 values"):
-        spectrogram.wiener_filter(np.ones(3), np.zeros(2), threads=1)
+        spectrogram.wiener_filter(np.ones(3), np.zeros(2), **WIENER)
 
 
 def test_snaps_are_removed_and_song_is_not():

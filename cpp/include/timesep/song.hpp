@@ -97,15 +97,17 @@ struct LineOptions {
 [[nodiscard]] std::vector<float> fit_lines(const Spectrogram& spectrogram, std::size_t count,
                                            const LineOptions& options, const Control& control = {});
 
-struct Filtered {
-  std::vector<float> images;   ///< (sources, channels, samples)
-  std::vector<double> energy;  ///< Of each image.
-  std::vector<double> doubt;   ///< The energy of each image's error, as the filter's own model expects it.
+struct WienerOptions {
+  int iterations = 1;
+  /// The power to which the singers' shares of a cell are raised. Under 1, it leans more on their spatial matrices.
+  float contrast = 1;
 };
 
-/// A multichannel Wiener filter whose variances and spatial matrices come from the rough `images`, which is (sources,
-/// channels, samples). `drift` is as in `Singers`. The steady noise of each bin is one more source.
-[[nodiscard]] Filtered wiener_filter(const Spectrogram& mixture, std::span<const float> images,
-                                     std::span<const double> drift, const Control& control = {});
+/// (sources, channels, samples): a multichannel Wiener filter whose variances and spatial matrices come from the rough
+/// `images`, of the same shape, and then from its own output. `drift` is as in `Singers`. The steady noise of each bin
+/// is one more source.
+[[nodiscard]] std::vector<float> wiener_filter(const Spectrogram& mixture, std::span<const float> images,
+                                               std::span<const double> drift, const WienerOptions& options,
+                                               const Control& control = {});
 
 }  // namespace timesep::song

@@ -35,6 +35,16 @@ TIMESEP_INLINE float sum(const Lanes& a) {
   return ((a.v[0] + a.v[4]) + (a.v[2] + a.v[6])) + ((a.v[1] + a.v[5]) + (a.v[3] + a.v[7]));
 }
 
+/// In each lane, the bin below it; `lower` is the tile before.
+TIMESEP_INLINE Lanes slide_up(const Lanes& a, const Lanes& lower) {
+  return Lanes(Lanes::Vector{lower.v[7], a.v[0], a.v[1], a.v[2], a.v[3], a.v[4], a.v[5], a.v[6]});
+}
+
+/// In each lane, the bin above it; `upper` is the next tile.
+TIMESEP_INLINE Lanes slide_down(const Lanes& a, const Lanes& upper) {
+  return Lanes(Lanes::Vector{a.v[1], a.v[2], a.v[3], a.v[4], a.v[5], a.v[6], a.v[7], upper.v[0]});
+}
+
 TIMESEP_INLINE Lanes load(const float* from) {
   Lanes lanes;
   __builtin_memcpy(&lanes.v, from, sizeof lanes.v);

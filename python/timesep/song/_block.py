@@ -55,19 +55,19 @@ class Block:
         level = float(self.sound.std()) or 1.0
         self.sound /= level
         self.gains = (peaks * levels * level).astype(sound.dtype)
-        self._spectrograms: dict[tuple[int, int], _core.Spectrogram] = {}
+        self._latest: dict[tuple[int, int], _core.Spectrogram] = {}
 
     def frame(self, seconds: float) -> int:
         """The power of two samples that lasts nearest to `seconds`."""
         return max(1 << round(np.log2(seconds * self.rate)), 64)
 
     def spectrogram(self, seconds: float, overlap: int = OVERLAP) -> _core.Spectrogram:
-        """Made on first use; the last two are kept."""
+        """Made on first use; only the last is kept."""
         key = (self.frame(seconds), overlap)
-        if key not in self._spectrograms:
-            self._spectrograms = dict(list(self._spectrograms.items())[-1:])
-            self._spectrograms[key] = transform(self.sound, *key, self.threads, self.noise)
-        return self._spectrograms[key]
+        if key not in self._latest:
+            self._latest.clear()
+            self._latest[key] = transform(self.sound, *key, self.threads, self.noise)
+        return self._latest[key]
 
     @cached_property
     def noise(self) -> Floats:

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._control import Progress, stage
-from timesep.song._block import SEARCH_RATE, Block
+from timesep.song._block import SEARCH_RATE, Block, Floats
 from timesep.song._classes import Classes
 from timesep.song._method import Rendered
 
-# An image's error is estimated as a sum of two terms, with weights fitted to simulated scenes.
-_PER_DOUBT = 2.4  # Of the error that the last Wiener filter expects, which takes its variances for certain.
-_PER_CONTESTED = 1.2  # Of the singer's energy in regions that the search shared with other singers.
+# An image's error is estimated from two shares of its energy, with weights fitted to simulated scenes.
+_PER_NOISY = 1.15  # The share that lies in the noise.
+_PER_CONTESTED = 2.0  # The share in regions that the search divided between it and other singers.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,17 +34,29 @@ class Presence:
 
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         block.remove_snaps()
-        seconds, drift = self.final_seconds, self.drift[[group[0] for group in groups]]
-        presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in groups]).repeat(2, axis=1)
-        classes = Classes(self.seconds, presence, drift).reframed(block, seconds)
-        classes = classes.fit(block, 5, stage(progress, 0.1, 0.4), finish=True)
-        assert classes.masks is not None
-        images = block.spectrogram(seconds).masked(classes.masks, threads=block.threads)
-        # Short frames part units that follow closely, and long ones hold the echoes. Each filter improves on the last.
-        for step, factor in enumerate((1, 0.25, 2)):
-            progress(0.45 + 0.15 * step)
-            spectrogram = block.spectrogram(seconds * factor)
-            images, energy, doubt = spectrogram.wiener_filter(images, classes.drift, threads=block.threads)
+        presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in groups])
         total = presence.sum(axis=0)
         contested = np.sum(presence * (total - presence), axis=(1, 2)) / (np.sum(presence * total, axis=(1, 2)) + 1e-9)
-        return Rendered(images, energy, _PER_DOUBT * doubt + _PER_CONTESTED * contested * energy)
+        start = Classes(self.seconds, presence.repeat(2, axis=1), self.drift[[group[0] for group in groups]])
+        images, drift, noisy = _masked(block, start.reframed(block, self.final_seconds), stage(progress, 0.1, 0.4))
+
+        # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units
+        # that follow closely. The two filters err differently, and their mean is better than either.
+        images = block.spectrogram(4 * self.final_seconds).wiener_filter(
+            images, drift, iterations=3, contrast=0.6, threads=block.threads, progress=stage(progress, 0.4, 0.8)
+        )
+        images += block.spectrogram(self.final_seconds / 2).wiener_filter(
+            images, drift, iterations=1, contrast=0.8, threads=block.threads, progress=stage(progress, 0.8, 1)
+        )
+        images /= 2
+        energy = np.einsum("kmt,kmt->km", images, images).sum(axis=1, dtype=np.float64)
+        return Rendered(images, energy, energy * (_PER_NOISY * noisy + _PER_CONTESTED * contested))
+
+
+def _masked(block: Block, start: Classes, progress: Progress | None) -> tuple[Floats, NDArray[np.float64], Floats]:
+    """Rough images, their drift, and the share of each that lies in the noise."""
+    classes, spectrogram = start.fit(block, 5, progress, finish=True), block.spectrogram(start.seconds)
+    assert classes.masks is not None
+    power = spectrogram.power()
+    noise, whole = (np.einsum("ktf,tf->k", classes.masks, p) for p in (power * (1 - spectrogram.weights()), power))
+    return spectrogram.masked(classes.masks, threads=block.threads), classes.drift, (noise + 1e-9) / (whole + 1e-9)
