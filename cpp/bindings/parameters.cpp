@@ -15,7 +15,8 @@ void bind_parameters(py::module_& module) {
       .field("miss", &Source::miss)
       .field("stagger", &Source::stagger)
       .field("known_rhythm", &Source::known_rhythm)
-      .field("known_miss", &Source::known_miss);
+      .field("known_miss", &Source::known_miss)
+      .field("echo_of", &Source::echo_of);
   Record<Steady>(module, "Steady", "Sources that keep their rhythm.")
       .field("sources", &Steady::sources)
       .field("plain", &Steady::plain);

@@ -41,7 +41,7 @@ def as_times(times: ArrayLike) -> NDArray[Any]:
     """`times` as a vector of finite numbers, dates or durations."""
     if getattr(getattr(times, "dtype", None), "tz", None) is not None:
         times = np.asarray(times, "datetime64[ns]")
-    if np.ma.is_masked(times):
+    if np.any(getattr(times, "recordmask", False)):
         raise ValueError("times has masked values; drop those events first")
     array = np.asarray(times)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -79,7 +79,7 @@ def as_number(time: Any) -> float:
 
 def read_clock(times: ArrayLike) -> Clock:
     """Check `times`, sort them and find the step of their clock."""
-    given = as_times(times)
+    given = as_times(times).copy()
     if not len(given):
         return Clock(given, np.empty(0), 0.0, None, 0.0)
     order = np.argsort(given, kind="stable") if (given[1:] < given[:-1]).any() else None
@@ -113,7 +113,8 @@ def _tick(offsets: NDArray[np.float64], precision: float) -> float:
     ties = int(np.searchsorted(gaps, 4 * precision, "right"))
     if len(gaps) - ties < 2:
         return 0.0
-    tick = max(_exact_tick(gaps[ties:], precision), _uneven_tick(gaps[ties:], precision))
+    tick = _exact_tick(gaps[ties:], precision)
+    tick = max(tick, _uneven_tick(gaps[ties:], precision, 1.5 * tick + 8 * precision))
     single = int(np.searchsorted(gaps, 1.5 * tick))
     # A lone event on nearly every tick is a rhythm, and no rounding.
     return 0.0 if not ties and single - 3 * (len(gaps) - single) >= 4 else tick
@@ -132,18 +133,18 @@ def _exact_tick(gaps: NDArray[np.float64], precision: float) -> float:
     return 0.0
 
 
-def _uneven_tick(gaps: NDArray[np.float64], precision: float) -> float:
-    """A tick that the `gaps` keep to roughly, as when sample numbers were printed as seconds to a few decimals."""
+def _uneven_tick(gaps: NDArray[np.float64], precision: float, slack: float) -> float:
+    """A tick that the `gaps` keep to within `slack`, as when sample numbers were printed as rounded seconds."""
     differences = np.diff(gaps, prepend=0.0)
     differences = np.sort(differences[differences > 4 * precision])
     # Rounding leaves a cluster of tiny differences; each jump above it may be the tick.
     jumps = np.flatnonzero(differences[1:] > 5 * differences[:-1]) + 1
     guesses = differences[np.r_[jumps[:3][::-1], 0]]
-    ticks = (_refine_tick(gaps, differences, float(guess)) for guess in guesses if guess < 1.2 * gaps[0])
+    ticks = (_refine_tick(gaps, differences, float(guess), slack) for guess in guesses if guess < 1.2 * gaps[0])
     return next(filter(None, ticks), 0.0)
 
 
-def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], tick: float) -> float:
+def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], tick: float, slack: float) -> float:
     """`tick` made precise on ever longer gaps, or 0 if they do not keep to it."""
     values, reach = np.r_[differences[differences > tick / 2], gaps], 1.5
     while True:
@@ -153,7 +154,7 @@ def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], ti
             if not multiples.any():
                 return 0.0
             tick = float(near @ multiples / (multiples @ multiples))
-            if np.abs(near / tick - multiples).max() > 0.2:
+            if np.abs(near - multiples * tick).max() > min(0.2 * tick, 2 * slack):
                 return 0.0
         if reach * tick > gaps[-1] or reach > 1e4:
             return tick if len(near) >= 12 else 0.0

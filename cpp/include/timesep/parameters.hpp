@@ -27,6 +27,7 @@ struct Source {
   std::vector<double> stagger = {};  ///< Intervals that the source cycles through, in place of `mean`.
   bool known_rhythm = false;         ///< Whether `fit` leaves `mean`, `std` and `stagger` as they are.
   bool known_miss = false;
+  int echo_of = -1;  ///< Another source, if this one is only its reflection.
 };
 
 /// Sources that keep their rhythm throughout, though they may fall silent for a while.
@@ -76,9 +77,9 @@ struct Feature {
   double turn = 0.0;  ///< A full turn, if the feature is an angle.
   double noise = 0.1;
   double least_noise = 1e-3;
-  double wander = 0.0;                      ///< Variance that a source's value gains per unit time.
-  double outliers = 0.05;                   ///< Share of a source's values that look like anybody's.
-  bool telling = true;                      ///< If false the feature is ignored, until `fit` finds it useful.
+  double wander = 0.0;     ///< Variance that a source's value gains per unit time.
+  double outliers = 0.05;  ///< Share of a source's values that look like anybody's. At 1, `fit` leaves it be.
+  bool telling = true;     ///< If false the feature is ignored, until `fit` finds it useful.
   std::vector<double> knots = {0.0};        ///< Ascending values, between which `log_density` is interpolated.
   std::vector<double> log_density = {0.0};  ///< Of the values of all events.
   std::vector<double> edges = {};           ///< Ascending bounds between bins of values.

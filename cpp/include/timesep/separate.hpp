@@ -36,12 +36,12 @@ struct Labelling {
   std::vector<std::int32_t> sources;  ///< Index of its steady source; 0 in any drifting train.
   std::vector<std::int64_t> trains;   ///< Counted from 0 by first event.
   std::vector<float> confidence;      ///< Probability that it follows the right event, or rightly follows none.
-  std::vector<std::int64_t> echo_of;  ///< Empty if no echoes were sought.
+  std::vector<std::int64_t> echo_of;  ///< Empty if the parameters allow no echoes.
 };
 
 /// Labels the events. Throws std::invalid_argument for bad input, or a search too large to finish.
-[[nodiscard]] Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& pruning = {},
-                                 const Control& control = {});
+[[nodiscard]] Labelling separate(const Events& events, const Parameters& parameters,
+                                 const std::optional<Pruning>& pruning = {}, const Control& control = {});
 
 struct FitOptions {
   int iterations = 20;      ///< Most updates of the parameters; with 0, the start is only scored.

@@ -76,7 +76,8 @@ void maximise_clutter(Parameters& parameters, const Scene& scene, std::span<cons
   Clutter& clutter = parameters.clutter;
   const double span = scene.time(scene.size() - 1) - scene.time(0);
   std::vector<Expectation> strays;
-  std::ranges::copy_if(expectations, std::back_inserter(strays), [](const auto& e) { return e.choice.source < 0 && e.choice.detail == 0; });
+  std::ranges::copy_if(expectations, std::back_inserter(strays),
+                       [](const auto& e) { return e.choice.source < 0 && e.choice.detail == 0; });
   for (int round = 0; span > 0.0 && round < (scene.bare() ? 1 : 4); ++round) {
     double plain = kLeastCount;
     double noise = kLeastCount;
@@ -124,7 +125,7 @@ void maximise_clutter(Parameters& parameters, const Scene& scene, std::span<cons
 
 void maximise_features(Parameters& parameters, const Scene& scene, std::span<const Decision> decisions) {
   for (std::size_t f = 0; f < parameters.features.size(); ++f) {
-    maximise(parameters.features[f], scene, scene.column(f), decisions);
+    if (parameters.features[f].outliers < 1.0) maximise(parameters.features[f], scene, scene.column(f), decisions);
   }
 }
 

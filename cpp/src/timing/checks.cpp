@@ -24,6 +24,7 @@ void check(const Steady& steady) {
             "; give a positive interval");
     require(source.std >= 0.0 && source.std <= kHuge, "a source's std is ", source.std,
             "; give a finite number, 0 or more");
+    within(source.echo_of, "a source's echo_of", -1.0, static_cast<double>(steady.sources.size()) - 1.0);
     within(source.miss, "a source's miss", 0.0, 0.99);
     require(source.stagger.size() <= kMostStagger, "a stagger of ", source.stagger.size(),
             " intervals is more than the limit of ", kMostStagger);

@@ -91,15 +91,16 @@ Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead(2 * 
 }
 
 void Stitcher::use(const Parameters& parameters) {
-  std::vector<Renewal> renewals;
-  if (const auto* steady = std::get_if<Steady>(&parameters.model)) {
-    for (const Source& source : steady->sources) renewals.emplace_back(source, parameters.step, steady->plain);
-  }
-  renewals_ = std::move(renewals);
+  emitters_.clear();
+  echoes_ = parameters.echo_jitter > 0.0;
   drifting_ = std::holds_alternative<Drifting>(parameters.model);
-  names_.resize(renewals_.size());
-  trains_.assign(renewals_.size(), -1);
-  heard_.assign(renewals_.size(), 0.0);
+  if (const auto* steady = std::get_if<Steady>(&parameters.model)) {
+    for (const Source& source : steady->sources) {
+      emitters_.push_back({Renewal(source, parameters.step, steady->plain), source.echo_of});
+      echoes_ = echoes_ || source.echo_of >= 0;
+    }
+  }
+  names_.resize(emitters_.size());
   for (Recent& recent : recent_) recent.source = -1;
 }
 
@@ -109,40 +110,57 @@ void Stitcher::begin_piece(std::size_t first) {
   std::iota(names_.begin(), names_.end(), 0);
 }
 
+// A new piece cannot tell sources of one rhythm apart, so they keep the names that they had.
+std::int32_t Stitcher::name(const Choice& choice, const Recent& previous) {
+  if (previous.source >= 0 && first_ + choice.previous < seam_ &&
+      alike(emitters_[previous.source].renewal, emitters_[choice.source].renewal)) {
+    std::swap(*std::ranges::find(names_, previous.source), names_[choice.source]);
+  }
+  return names_[choice.source];
+}
+
+std::int64_t Stitcher::extend(Emitter& emitter, double now, Recent& previous) {
+  if (emitter.echo_of >= 0) return -1;
+  const double longest = std::max(emitter.renewal.timeout(), PulseFilter::kMostBeats * emitter.renewal.mean());
+  if (emitter.train < 0 && previous.source < 0 && previous.train >= 0) {
+    emitter.train = std::exchange(previous.train, -1);  // The train goes on from before `use`.
+  } else if (emitter.train < 0 || now - emitter.heard > longest) {
+    emitter.train = train_count_++;
+  }
+  emitter.event = static_cast<std::int64_t>(event_);
+  emitter.heard = now;
+  return emitter.train;
+}
+
 void Stitcher::add(std::span<const Decision> decisions, std::span<const std::int32_t> origins,
                    std::span<const double> times, Labelling& labelling) {
   recent_.resize(std::min(kMemory, event_ + decisions.size()));
   for (std::size_t k = 0; k < decisions.size(); ++k, ++event_) {
     const Choice& choice = decisions[k].choice;
-    std::int32_t source = choice.source;
-    std::int64_t train = -1;
     const bool linked = choice.previous >= 0 && event_ - first_ - choice.previous < kMemory;
     Recent none;
     Recent& previous = linked ? recent_[(first_ + choice.previous) % kMemory] : none;
-    if (source >= 0 && drifting_) {
-      train = previous.train >= 0 ? std::exchange(previous.train, -1) : train_count_++;
-    } else if (source >= 0) {
-      // A new piece cannot tell sources of one rhythm apart, so they keep the names that they had.
-      if (previous.source >= 0 && first_ + choice.previous < seam_ &&
-          alike(renewals_[previous.source], renewals_[source])) {
-        std::swap(*std::ranges::find(names_, previous.source), names_[source]);
-      }
-      source = names_[source];
+    Recent own = {-1, choice.source};
+    std::int64_t origin = choice.source < 0 && !origins.empty() && origins[k] >= 0 ? first_ + origins[k] : -1;
+    if (choice.source >= 0 && drifting_) {
+      own.train = previous.train >= 0 ? std::exchange(previous.train, -1) : train_count_++;
+    } else if (choice.source >= 0) {
+      own.source = name(choice, previous);
       const double now = times[event_ - first_];
-      if (trains_[source] < 0 && previous.source < 0 && previous.train >= 0) {
-        trains_[source] = std::exchange(previous.train, -1);  // The train goes on from before `use`.
-      } else if (trains_[source] < 0 ||
-                 now - heard_[source] > std::max(renewals_[source].timeout(), 7.5 * renewals_[source].mean())) {
-        trains_[source] = train_count_++;
+      own.train = extend(emitters_[own.source], now, previous);
+      if (own.train < 0) {
+        const Emitter& direct = emitters_[emitters_[own.source].echo_of];
+        if (now - direct.heard < direct.renewal.mean()) origin = direct.event;
       }
-      heard_[source] = now;
-      train = trains_[source];
     }
-    recent_[event_ % kMemory] = {train, source};
-    labelling.sources.push_back(source);
-    labelling.trains.push_back(train);
+    recent_[event_ % kMemory] = own;
+    labelling.sources.push_back(own.train < 0 ? -1 : own.source);
+    labelling.trains.push_back(own.train);
     labelling.confidence.push_back(drifting_ ? temper(decisions[k].confidence) : decisions[k].confidence);
-    if (!origins.empty()) labelling.echo_of.push_back(train < 0 && origins[k] >= 0 ? first_ + origins[k] : -1);
+    if (echoes_) {
+      labelling.echo_of.resize(labelling.trains.size(), -1);
+      labelling.echo_of.back() = origin;
+    }
   }
 }
 

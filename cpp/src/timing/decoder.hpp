@@ -62,16 +62,28 @@ class Stitcher {
   };
   static constexpr std::size_t kMemory = 1 << 14;  ///< Events: more than any drifting link or lead spans.
 
-  std::vector<Renewal> renewals_;
-  std::vector<std::int32_t> names_;   ///< The source that each of this piece's stands for.
-  std::vector<std::int64_t> trains_;  ///< The latest of each steady source.
-  std::vector<double> heard_;         ///< When each was last heard.
+  struct Emitter {
+    Renewal renewal;
+    int echo_of;
+    std::int64_t train = -1;  ///< Its latest train and event, and when that was.
+    std::int64_t event = -1;
+    double heard = 0.0;
+  };
+
+  /// The steady source that a choice stands for.
+  std::int32_t name(const Choice& choice, const Recent& previous);
+  /// The train of the event at `now` of a steady source, which is none for a reflection.
+  std::int64_t extend(Emitter& emitter, double now, Recent& previous);
+
+  std::vector<Emitter> emitters_;
+  std::vector<std::int32_t> names_;  ///< The source that each of this piece's stands for.
   std::vector<Recent> recent_;
   std::size_t first_ = 0;
   std::size_t seam_ = 0;
   std::size_t event_ = 0;
   std::int64_t train_count_ = 0;
   bool drifting_ = false;
+  bool echoes_ = false;
 };
 
 /// For `count` events of the scene from `first` on, the event that each may echo. Empty if no echoes are sought.

@@ -9,11 +9,15 @@ namespace {
 // Trains that are under way when the events begin all seem to be born within about an interval.
 constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
-// A storm pays most of its price when it ends, or it would be pruned before it had shown its worth.
-constexpr float kStormStart = -4.0F;
-constexpr float kStormEnd = -8.0F;
-constexpr float kStormShare = 0.75F;  // Of all events.
+// A storm pays most of its price event by event, or it would be pruned before it had shown its worth.
+constexpr float kStormStart = -2.5F;
+constexpr float kStormLoan = 9.0F;
+constexpr float kStormInstalment = 0.15F;
+constexpr float kStormShare = 0.75F;      // Of all events.
 constexpr std::int32_t kStormWindow = 8;  // Events each way that give the local rate, or whose calm ends a storm.
+// So does a rare birth: what it costs beyond this is lent, and paid back over the train's first intervals.
+constexpr float kDearestBirth = -4.0F;
+constexpr int kInstalments = 4;
 constexpr float kOutOfSight = 1e9F;
 constexpr float kLoneEnd = -30.0F;  // A train of one event is clutter by another name.
 
@@ -25,7 +29,8 @@ DriftingModel::DriftingModel(const Parameters& parameters, Scene& scene, const E
       scene_(scene),
       filter_(drifting_, parameters.step),
       features_(parameters, scene),
-      horizon_(extent.horizon) {}
+      horizon_(extent.horizon),
+      loan_(std::max(kDearestBirth - fast_log(static_cast<float>(drifting_.birth * drifting_.period)), 0.0F)) {}
 
 double DriftingModel::clutter(std::int32_t event) {
   const double now = scene_.time(event);
@@ -51,10 +56,10 @@ double DriftingModel::clutter(std::int32_t event) {
 Prospect DriftingModel::weather(Track& track, std::int32_t event) const {
   if (track.last < 0) return {.take = storm_ + track.waits[0] + kStormStart - kStormShare, .wait = track.waits[0]};
   const float expected = kStormShare * static_cast<float>(event - track.last);
-  Prospect prospect{.take = storm_ - expected, .wait = -expected};
+  Prospect prospect{.take = storm_ - expected - std::min(track.owed, kStormInstalment), .wait = -expected};
   if (event - track.last > kStormWindow) {
     track.last = -1;
-    prospect.wait = track.waits[0] = kStormEnd - expected;
+    prospect.wait = track.waits[0] = -track.owed - expected;
     prospect.changed = true;
   }
   return prospect;
@@ -63,7 +68,7 @@ Prospect DriftingModel::weather(Track& track, std::int32_t event) const {
 double DriftingModel::birth(std::int32_t event) const {
   if (drifting_.birth == 0.0) return kImpossible;
   const bool opening = scene_.time(event) - scene_.time(0) < kOpening * drifting_.period;
-  return fast_log(static_cast<float>(drifting_.birth * drifting_.period + (opening ? kOpeningRate : 0.0)));
+  return fast_log(static_cast<float>(drifting_.birth * drifting_.period + (opening ? kOpeningRate : 0.0))) + loan_;
 }
 
 TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track& track) {
@@ -94,7 +99,9 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
                              scores.data());
 
   // Keep the options that are not far worse than ending, and of those the best.
-  const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse));
+  const float instalment = pulse.intervals < kInstalments ? model.loan_ / kInstalments : 0.0F;
+  const float owed = instalment * static_cast<float>(kInstalments - pulse.intervals);
+  const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse)) - owed;
   std::array<float, kReach + 8> worth;
 #pragma omp simd
   for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] : kLoneEnd;
@@ -112,7 +119,7 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
     values[options] = worth[k];
     options += worth[k] > least ? 1 : 0;
   }
-  for (int k = 0; k < options; ++k) track.scores[k] = scores[track.events[k] - first];
+  for (int k = 0; k < options; ++k) track.scores[k] = scores[track.events[k] - first] - instalment;
   track.events[options] = -1;
   track.options = options;
   track.cursor = 0;
@@ -135,6 +142,7 @@ DriftingModel::Track DriftingModel::born(std::int32_t event) const {
 
 void DriftingModel::take(Track& track, std::int32_t event) const {
   if (track.weather) {
+    track.owed = track.last < 0 ? kStormLoan : std::max(track.owed - kStormInstalment, 0.0F);
     track.last = event;
     track.waits[0] = 0.0F;
     return;

@@ -33,13 +33,16 @@ class DriftingModel {
     std::array<float, kOptions> scores;
     std::array<float, kOptions + 1> waits;  ///< The look-ahead at each cursor.
     bool weather = false;  ///< If so, `last` is -1 in a calm, and `waits[0]` is what the last storm left to pay.
+    float owed = 0.0F;     ///< Of the price of the present storm.
     Pulse pulse;
     Levels levels;
   };
 
   DriftingModel(const Parameters& parameters, Scene& scene, const Extent& extent);
 
-  [[nodiscard]] std::size_t initial_tracks() const { return drifting_.storms && filter_.rhythmic() && !scene_.has_odds() ? 1 : 0; }
+  [[nodiscard]] std::size_t initial_tracks() const {
+    return drifting_.storms && filter_.rhythmic() && !scene_.has_odds() ? 1 : 0;
+  }
   [[nodiscard]] static std::size_t most_tracks() { return kMostSources; }
   [[nodiscard]] static Track initial(std::size_t /*k*/, std::int32_t /*event*/) {
     Track track{};
@@ -60,7 +63,9 @@ class DriftingModel {
     return prospect;
   }
 
-  [[nodiscard]] static Choice choice(const Track& track, std::int32_t /*event*/) { return track.weather ? Choice{.detail = kStorm} : Choice{track.last, 0}; }
+  [[nodiscard]] static Choice choice(const Track& track, std::int32_t /*event*/) {
+    return track.weather ? Choice{.detail = kStorm} : Choice{track.last, 0};
+  }
   void take(Track& track, std::int32_t event) const;
   [[nodiscard]] static double wait(const Track& track, std::int32_t /*event*/) { return track.waits[0]; }
 
@@ -80,7 +85,8 @@ class DriftingModel {
   PulseFilter filter_;
   FeatureModel features_;
   double horizon_;
-  float storm_ = 0.0F;  ///< Score of the present event in a storm.
+  float loan_;
+  float storm_ = 0.0F;          ///< Score of the present event in a storm.
   std::int32_t in_sight_ = 0;   ///< One past the last event within reach and horizon.
   std::vector<float> clutter_;  ///< For each event in sight.
   std::vector<float> prices_;

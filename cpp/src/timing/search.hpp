@@ -22,7 +22,7 @@ struct Prospect {
   double take = kImpossible;  ///< Score of giving it the event.
   double wait = 0.0;          ///< Look-ahead if it goes without; after the last event, its closing score.
   bool over = false;          ///< Whether going without ends it, for the score `wait`.
-  bool changed = false;  ///< Whether going without changes its key.
+  bool changed = false;       ///< Whether going without changes its key.
   bool overdue = false;       ///< Whether it has timed out.
 };
 

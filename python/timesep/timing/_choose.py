@@ -8,6 +8,7 @@ import numpy as np
 from timesep import _core
 from timesep.timing import _features
 from timesep.timing._drifting import fit_drifting
+from timesep.timing._locked import with_multipath
 from timesep.timing._mdl import MARGIN, Candidate, no_rhythm, shortest
 from timesep.timing._sample import Sample
 from timesep.timing._starts import even_counts
@@ -23,8 +24,8 @@ class Request:
     model: str = "auto"
     n_sources: int | None = None
     known: Sequence[_core.SteadySource] = ()
-    turns: Sequence[float] = ()
-    """For each feature, a full turn, or 0."""
+    names: Sequence[str] = ()
+    """Of the features."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,19 +50,19 @@ def model_name(parameters: _core.Parameters) -> str:
     return "drifting" if isinstance(model, _core.Drifting) else "steady" if model.sources else "none"
 
 
-def with_features(sample: Sample, turns: Sequence[float]) -> Sample:
+def with_features(sample: Sample, names: Sequence[str]) -> Sample:
     """`sample`, with starting values for its features."""
-    columns = zip(sample.features.T, turns, strict=True)
+    columns = zip(sample.features.T, map(_features.turn_of, names), strict=True)
     return replace(sample, described=tuple(_features.describe(values, turn, sample.gap) for values, turn in columns))
 
 
 def choose(sample: Sample, request: Request) -> Choice:
     """The parameters that describe `sample` most briefly, among those that `request` allows."""
-    sample = with_features(sample, request.turns)
+    sample = with_features(sample, request.names)
     if request.known:
         return _fit_known(sample, request.known)
     if request.n_sources == 0 or len(sample) < _FEWEST_EVENTS or not sample.span:
-        return _too_few(sample, request.n_sources or 0)
+        return _in_turns(sample, request.n_sources or 0)
 
     null = no_rhythm(sample)
     if sample.step > sample.gap and not sample.described and not request.n_sources:
@@ -93,16 +94,25 @@ def _conclude(sample: Sample, request: Request, null: Candidate, steady: SteadyF
         others = [other for other in others if other.fit.labelling.trains.max() + 1 >= wanted]
         if not others and wanted not in steady.by_count:
             steady.explore()
-        candidates = [*others, *([steady.best] if wanted in steady.by_count else [])]
+        used = len(np.unique(steady.best.fit.labelling.sources[~steady.best.unassigned]))
+        candidates = [*others, *([steady.best] if used == wanted else [])]
+        if not candidates:
+            return _in_turns(sample, wanted)
     else:
         found = [steady.best] if steady.best.sources else []
         candidates = [Candidate(null.fit, null.length - MARGIN), *others, *found]
     best = shortest(*candidates)
     lengths = {count: candidate.length for count, candidate in sorted(steady.by_count.items())}
-    return Choice(best.parameters, float(best.unassigned.mean()), {**lengths, 0: null.length}, null.length - best.length)
+    return Choice(
+        with_multipath(best, sample, request.names),
+        float(best.unassigned.mean()),
+        {**lengths, 0: null.length},
+        null.length - best.length,
+    )
 
 
-def _too_few(sample: Sample, n_sources: int) -> Choice:
+def _in_turns(sample: Sample, n_sources: int) -> Choice:
+    """Sources that take turns, for when the events say nothing of them but the caller has said how many there are."""
     sources = [_core.SteadySource(mean=sample.gap * n_sources, std=0.3 * sample.gap * n_sources)] * n_sources
     clutter = _core.Clutter(rate=(1e-9 if sources else 1.0) / sample.gap, gap=sample.gap)
     return Choice(sample.parameters(_core.Steady(sources=sources), clutter))

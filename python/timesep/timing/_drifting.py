@@ -1,5 +1,7 @@
 """The fit of drifting trains, with a rhythm or with features alone."""
 
+import numpy as np
+
 from timesep import _core
 from timesep.timing import _features
 from timesep.timing._mdl import MARGIN, Candidate, judge, shortest
@@ -7,6 +9,7 @@ from timesep.timing._sample import Sample
 
 _PRUNING = _core.Pruning(margin=7.0, cap=20)
 _SURE = 0.6  # Nats an event, which no change of rate can give to a rhythm that is not there.
+_MISFIT = 0.01  # Nats an event by which the best null may still misjudge the rate of clutter.
 _BLUR = 0.15  # Nats an event that a feature's estimated density may be off by.
 
 
@@ -18,7 +21,11 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     guess = _core.guess_drifting(sample.times, sample.step)
     start = sample.parameters(guess.model, guess.clutter)
     loose = start.replace(model=guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap))
-    candidates = [_with_storms(sample, _fit(sample, start, 8))]
+    rhythmic = _fit(sample, start, 8)
+    if rhythmic.length > null.length - _SURE * len(sample):  # EM is slow to let go of trains that it made of clutter.
+        swamped = sample.parameters(guess.model.replace(birth=0.003 / sample.gap), _mostly(null.parameters.clutter))
+        rhythmic = shortest(rhythmic, _fit(sample, swamped, 8))
+    candidates = [_with_storms(sample, rhythmic)]
     if any(feature.telling for feature in sample.described):
         unrhythmic = _fit(sample, loose, 3)
         candidates.append(Candidate(unrhythmic.fit, unrhythmic.length + _BLUR * len(sample)))
@@ -30,7 +37,7 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
         switching = loose.model.replace(period=guess.clutter.gap / 2)
         trainless = guess.model.replace(birth=0.0, storms=True)
         nulls = (_fit(sample, start.replace(model=model, features=silent), 4) for model in (switching, trainless))
-        bar = min(bar, shortest(*nulls).length - MARGIN)
+        bar = min(bar, shortest(*nulls).length - MARGIN) - _MISFIT * np.sum(best.unassigned)
     winners = [candidate for candidate in candidates if candidate.length < bar]
     if winners and shortest(*winners) is candidates[0]:
         return winners
@@ -46,6 +53,10 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     # Clusters are no likelier with sources than without, so they win a tie with no rhythm, and no more.
     fit = _fit(sample, loose.replace(features=features), 8).fit
     return [Candidate(fit, shortest(null, *winners).length - 2 * MARGIN)]
+
+
+def _mostly(clutter: _core.Clutter) -> _core.Clutter:
+    return clutter.replace(rate=0.7 * clutter.rate, bursts=[0.7 * burst for burst in clutter.bursts])
 
 
 def _with_storms(sample: Sample, calm: Candidate) -> Candidate:

@@ -11,6 +11,7 @@ from timesep import _core
 from timesep.timing._sample import Floats, dither
 
 _TURNS = {"deg": 360.0, "degree": 360.0, "degrees": 360.0, "rad": 2 * math.pi, "radians": 2 * math.pi}
+_LEVELS = frozenset(("amp", "amplitude", "db", "level", "power", "snr"))
 _KNOTS = 96
 _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature to be used from the start.
 
@@ -18,7 +19,7 @@ _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature 
 def as_vector(values: ArrayLike, name: str, n_events: int) -> Floats:
     """One number for each event, with NaN for a missing one."""
     try:
-        vector = np.ma.filled(np.ma.asarray(values, np.float64), np.nan)
+        vector = np.array(values.astype(np.float64).filled(np.nan) if hasattr(values, "filled") else values, np.float64)
     except (TypeError, ValueError) as problem:
         raise ValueError(f"{name} is not numeric ({problem}); give numbers, with NaN for a missing one") from None
     if vector.shape != (n_events,):
@@ -45,8 +46,17 @@ def as_features(features: Mapping[str, ArrayLike] | None, n_events: int) -> dict
 
 def turn_of(name: str) -> float:
     """A full turn if the feature's name ends in a unit of angle, as in `bearing_deg` or `Angle (rad)`; else 0."""
-    words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
+    words = _words(name)
     return _TURNS.get(words[-1], 0.0) if len(words) > 1 else 0.0
+
+
+def is_level(name: str) -> bool:
+    """Whether the feature's name says that it measures how strong an event is."""
+    return not _LEVELS.isdisjoint(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    return "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
 
 
 def group_means(values: Floats, groups: NDArray[np.integer[Any]], count: int, turn: float) -> Floats:
@@ -69,7 +79,7 @@ def describe(values: Floats, turn: float, gap: float) -> _core.Feature:
     if len(values) < 8 or values.min() == values.max():
         return _core.Feature(telling=False, outliers=1.0)
     origin = group_means(values, np.zeros(len(values), np.intp), 1, turn)[0] if turn else np.median(values)
-    values = _wrap(values - origin, turn)
+    values = wrap(values - origin, turn)
     ordered = np.sort(values)
     unit = float(ordered[-1 - len(values) // 10] - ordered[len(values) // 10]) / 2.5 or float(np.ptp(values)) or 1.0
     values, ordered = np.clip(values / unit, -1e6, 1e6), np.clip(ordered / unit, -1e6, 1e6)
@@ -115,10 +125,11 @@ def has_clusters(values: Floats, feature: _core.Feature) -> bool:
 
 
 def _scaled(values: Floats, feature: _core.Feature) -> Floats:
-    return _wrap((values - feature.origin) / feature.unit, feature.turn)
+    return wrap((values - feature.origin) / feature.unit, feature.turn)
 
 
-def _wrap(values: Floats, turn: float) -> Floats:
+def wrap(values: Floats, turn: float) -> Floats:
+    """`values` within half a turn of 0, if there is a `turn`."""
     return values - turn * np.rint(values / turn) if turn else values
 
 
@@ -140,7 +151,7 @@ def _agreement(values: Floats, feature: _core.Feature) -> tuple[float, float]:
     lags = min(12, len(values) // 3)
     values = values[:1500]
     earlier = np.lib.stride_tricks.sliding_window_view(values[:-1], lags)
-    squares = _wrap(values[lags:, None] - earlier, feature.turn).astype(np.float32) ** 2
+    squares = wrap(values[lags:, None] - earlier, feature.turn).astype(np.float32) ** 2
     rarity = np.exp(-np.interp(values[lags:], feature.knots, feature.log_density))
     best = (-math.inf, 1.0)
     noise = max(1.0, feature.least_noise)

@@ -11,7 +11,7 @@ from timesep._clock import read_clock
 from timesep._control import Progress, core_threads, whole_number
 from timesep._source import Source
 from timesep.timing._choose import Choice, Request, choose, with_features
-from timesep.timing._features import as_features, as_vector, turn_of
+from timesep.timing._features import as_features, as_vector
 from timesep.timing._long import first_stretches, fit_and_label, label
 from timesep.timing._mdl import judge, shortest
 from timesep.timing._result import Separation, assemble
@@ -99,7 +99,7 @@ def separate(
         "steady" if search.needs_steady else model,
         0 if sources is not None and not known else n_sources,
         known,
-        [turn_of(name) for name in vectors],
+        list(vectors),
     )
 
     if parameters is not None:
@@ -164,7 +164,7 @@ def _fit_from(
         sets = [as_steady(sources, known=False) for sources in nested]  # type: ignore[arg-type]
         if request.n_sources is not None and any(len(sources) != request.n_sources for sources in sets):
             raise ValueError(f"n_sources is {request.n_sources}, but start has another number; leave n_sources out")
-    sample = with_features(sample, request.turns)
+    sample = with_features(sample, request.names)
     clutter = _core.Clutter(rate=0.05 / sample.gap, gap=sample.gap)
     starts = [sample.parameters(_core.Steady(sources=s, plain=search.published and bool(s)), clutter) for s in sets]
     if request.known or not sample.span:

@@ -61,36 +61,3 @@ def even_counts(times: Floats) -> range:
     first = np.searchsorted(times, starts)
     count = 6 * np.mean([np.var(np.searchsorted(times, starts + gaps * gap) - first) for gaps in range(5, 12)])
     return range(max(round(0.7 * count), 2), max(round(1.1 * count), 3) + 1) if count < 10 else range(0)
-
-
-def locked_lags(anchors: Floats, others: Floats, source: _core.SteadySource, step: float) -> list[float]:
-    """The lags, within one interval of `source`, at which `others` follow its events `anchors` time after time.
-
-    A lag that is much steadier than the interval is an echo's, and is left out.
-    """
-    before = np.searchsorted(anchors, others) - 1
-    lags = others[before >= 0] - anchors[before[before >= 0]]
-    reach = 3 * source.std
-    lags = np.sort(lags[(lags > reach) & (lags < source.mean - reach)])
-    counts = np.searchsorted(lags, lags + 2 * reach) - np.arange(len(lags))
-    chance = len(lags) * 2 * reach / source.mean
-    found = []
-    while len(lags) and counts.max() > max(0.55 * len(anchors), chance + 5 * math.sqrt(chance), 7):
-        first = int(counts.argmax())
-        low, lag, high = np.quantile(lags[first : first + counts[first]], [0.25, 0.5, 0.75]).tolist()
-        if high - low > 0.3 * source.std or source.std < 1e-6 * source.mean or high - low <= 2 * step:
-            found.append(lag)
-        counts[np.abs(lags + reach - lag) < 3 * reach] = 0
-    return sorted(found)
-
-
-def staggered(source: _core.SteadySource, lags: list[float]) -> _core.SteadySource:
-    """One source in place of `source` and the trains locked to it at `lags`, with the shortest cycle that fits."""
-    cycle = np.diff([0.0, *lags, source.mean])
-    for length in range(1, len(cycle) + 1):
-        if len(cycle) % length == 0 and np.ptp(cycle.reshape(-1, length), axis=0).max() < 2 * source.std:
-            cycle = cycle.reshape(-1, length).mean(axis=0)
-            break
-    if len(cycle) > _core.MOST_STAGGER:
-        return source
-    return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [])

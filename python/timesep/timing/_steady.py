@@ -7,11 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from timesep import _core
+from timesep.timing._locked import with_stagger
 from timesep.timing._mdl import Candidate, judge, shortest
 from timesep.timing._sample import Sample
-from timesep.timing._starts import even_counts, likely_sources, locked_lags, staggered
+from timesep.timing._starts import even_counts, likely_sources
 
 Sources = list[_core.SteadySource]
+_SMALL = 300  # Events below which a fit is quick, and may well be wrong.
 _NARROW = _core.Pruning(margin=8.0, cap=32)
 
 
@@ -76,12 +78,13 @@ class SteadyFit:
     def is_clear(self) -> bool:
         """Whether the best leaves so little doubt that no other arrangement of steady sources can win."""
         best = self.best
+        doubted = self.sample[best.unassigned] if best.unassigned.sum() >= 60 else self.sample
         widest = 0.15 if len(best.sources) > 1 else 0.25
         return (
             bool(best.sources)
             and self.wanted in (None, len(best.sources))
-            and not (_clutter_share(best) > 0.05 and even_counts(self.sample.times))
-            and best.confidence > (0.97 if len(self.sample) < 300 else 0.9)
+            and not (_clutter_share(best) > 0.05 and even_counts(doubted.times))
+            and best.confidence > (0.97 if len(self.sample) < _SMALL else 0.9)
             and not any(source.miss > 0.3 or source.std > widest * source.mean for source in best.sources)
         )
 
@@ -148,7 +151,9 @@ class SteadyFit:
         doubtful = [
             k
             for k, source in enumerate(sources)
-            if _is_weak(source, self.sample) or doubt[k] > 0.1 * rates[k] * self.sample.span or len(sources) < 4
+            if _is_weak(source, self.sample)
+            or doubt[k] > 0.1 * rates[k] * self.sample.span
+            or len(self.sample) < _SMALL
         ]
         for k in doubtful:
             source, others = sources[k].replace(stagger=[]), _without(sources, k)
@@ -202,9 +207,7 @@ def _best_source(rest: Sample, starts: Sources) -> _core.SteadySource | None:
         return None
     best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 0, _NARROW))
     (best,) = _refine(rest, [best.sources], _clutter_share(best), 3, _NARROW)
-    (source,) = best.sources
-    lags = locked_lags(rest.times[~best.unassigned], rest.times[best.unassigned], source, rest.step)
-    return staggered(source, lags) if lags else source
+    return with_stagger(best.sources[0], rest[~best.unassigned], rest[best.unassigned])
 
 
 def _without(sources: Sources, *dropped: int) -> Sources:

@@ -14,7 +14,7 @@ from timesep._clock import as_times, read_clock, since
 from timesep._source import Source
 from timesep.timing._choose import Choice, Request, choose
 from timesep.timing._drifting import stormy
-from timesep.timing._features import as_features, turn_of
+from timesep.timing._features import as_features
 from timesep.timing._sample import Floats, Sample
 from timesep.timing._separate import as_steady
 
@@ -206,7 +206,7 @@ class Stream:
             return
         if self._needs_fit():
             recent = replace(self._recent, step=read_clock(self._recent.times).step)
-            request = Request(known=self._known, turns=[turn_of(name) for name in self._names or ()])
+            request = Request(known=self._known, names=self._names or ())
             choice = choose(recent.excerpt([slice(-max(2 * self._n_block, _BLOCK), None)]), request)
             self._choice = replace(choice, parameters=stormy(choice.parameters))
             if self._core is None:

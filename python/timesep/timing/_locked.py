@@ -1,0 +1,84 @@
+"""Steady trains that are locked in phase: the cycle of a staggered emitter, or an emitter and its multipath."""
+
+import math
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+
+from timesep import _core
+from timesep.timing._features import is_level, turn_of, wrap
+from timesep.timing._mdl import Candidate
+from timesep.timing._sample import Floats, Sample
+
+_DISTINCT = 2.0  # Deviations by which a feature must differ between two trains to tell them apart.
+
+
+def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _core.SteadySource:
+    """One source in place of `source`, whose events are `own`, and the trains among `others` that are locked to it.
+
+    A train is left out if its features differ, or if its lag is much steadier than the interval, as an echo's is.
+    """
+    before = np.searchsorted(own.times, others.times) - 1
+    lags = others.times - own.times[before] if len(own) else np.empty(0)
+    reach = 3 * source.std
+    order = np.flatnonzero((lags > reach) & (lags < source.mean - reach))
+    order = order[np.argsort(lags[order])]
+    lags = lags[order]
+    counts = np.searchsorted(lags, lags + 2 * reach) - np.arange(len(lags))
+    chance = len(lags) * 2 * reach / source.mean
+    found = []
+    while len(lags) and counts.max() > max(0.55 * len(own), chance + 5 * math.sqrt(chance), 7):
+        train = slice(counts.argmax(), counts.argmax() + counts.max())
+        low, lag, high = np.quantile(lags[train], [0.25, 0.5, 0.75]).tolist()
+        steadier = 2 * own.step < high - low < 0.3 * source.std and source.std > 1e-6 * source.mean
+        differences = _differences(own[before[order[train]]], others[order[train]])
+        if not steadier and not (np.abs(differences) > _DISTINCT).any():
+            found.append(lag)
+        counts[np.abs(lags + reach - lag) < 3 * reach] = 0
+
+    cycle = np.diff([0.0, *sorted(found), source.mean])
+    for length in range(1, len(cycle) + 1):
+        if len(cycle) % length == 0 and np.ptp(cycle.reshape(-1, length), axis=0).max() < 2 * source.std:
+            cycle = cycle.reshape(-1, length).mean(axis=0)
+            break
+    if len(cycle) > _core.MOST_STAGGER:
+        return source
+    return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [])
+
+
+def with_multipath(candidate: Candidate, sample: Sample, names: Sequence[str]) -> _core.Parameters:
+    """The parameters of `candidate`, with each source that is a weaker copy of another marked as its echo.
+
+    A reflection is locked to its emitter and differs from it in level, perhaps in angle, and in nothing else.
+    """
+    levels = np.array([is_level(name) for name in names], bool)
+    fixed = ~levels & np.array([not turn_of(name) for name in names], bool)
+    if not levels.any() or not candidate.sources:
+        return candidate.parameters
+    sources, labels = [source.replace() for source in candidate.sources], candidate.fit.labelling.sources
+    for direct, echo in permutations(range(len(sources)), 2):
+        jitter = max(sources[direct].std, sources[echo].std)
+        if abs(sources[direct].mean - sources[echo].mean) > jitter or sources[direct].echo_of >= 0:
+            continue
+        origins, copies = sample[labels == direct], sample[labels == echo]
+        if min(len(origins), len(copies)) < 8:
+            continue
+        origins = origins[np.searchsorted(origins.times, copies.times) - 1]
+        locked = np.ptp(np.quantile(copies.times - origins.times, [0.15, 0.7])) < 3 * jitter
+        differences = _differences(origins, copies)
+        if locked and (differences[levels] < -_DISTINCT).any() and not (np.abs(differences[fixed]) > _DISTINCT).any():
+            sources[echo].echo_of = direct
+    return candidate.parameters.replace(model=_core.Steady(sources=sources))
+
+
+def _differences(first: Sample, second: Sample) -> Floats:
+    """For each feature, the mean of `second` less `first`, event by event, over the deviation of one value."""
+    scores = np.zeros(len(first.described))
+    for column, feature in enumerate(first.described):
+        changes = wrap(second.features[:, column] - first.features[:, column], feature.turn * feature.unit)
+        changes = changes[~np.isnan(changes)]
+        if len(changes) > 4:
+            low, middle, high = np.quantile(changes, [0.25, 0.5, 0.75])
+            scores[column] = middle / max((high - low) / 1.9, feature.least_noise * feature.unit)
+    return scores
