@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from timesep import Source, metrics, rhythm, separate, simulate
+from timesep import Source, metrics, rhythm, separate, simulate, testing
 from timesep.rhythm._starts import _highest_sets
 
 SOURCES = [Source(13.0, 0.1), Source(21.7, 0.1), Source(31.1, 0.1)]
@@ -67,6 +68,11 @@ def test_deinterleavers_do_not_depend_on_the_unit(unit):
 
 def test_a_long_poisson_record_has_no_segments():
     assert rhythm.segments(rhythm.pri_map(np.cumsum(np.random.default_rng(0).exponential(1, 300_000)))) == []
+
+
+@pytest.mark.parametrize("method", [rhythm.cdif, rhythm.sdif, rhythm.histogram])
+def test_threads_change_nothing(method):
+    testing.check_threads(partial(method, simulate.steady(SOURCES, 4000, seed=8).times))
 
 
 def test_sequence_search_labels_by_the_given_sources():

@@ -86,7 +86,7 @@ def pri_map(
         Patch(color="0.25", label=f"Above the noise floor ({100 * false_alarm:g}% false alarms)"),
         Patch(color=_BELOW_FLOOR, label="Below it"),
     ]
-    _legend_below(ax, key, 2.5)
+    _legend_below(ax, key)
     return ax
 
 
@@ -123,7 +123,7 @@ def histogram(
     if found.widths[-1] > found.widths[0]:
         _log_ticks(ax, "x", edges[-1] / edges[0])
     ax.set(xlim=(edges[0], edges[-1]), ylim=(-0.04 * ax.get_ylim()[1], None))
-    _legend_below(ax, [], 1)
+    _legend_below(ax, [])
     return ax
 
 
@@ -161,10 +161,10 @@ def _name(source: int) -> str | None:
     return f"Source {source}" if source < _MOST_LEGEND_SOURCES else None
 
 
-def _legend_below(ax: "Axes", key: list["Artist"], marker_scale: float) -> None:
+def _legend_below(ax: "Axes", key: list["Artist"]) -> None:
     from matplotlib.transforms import ScaledTranslation
 
-    ax.legend(
+    legend = ax.legend(
         handles=key + ax.get_legend_handles_labels()[0],
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
@@ -172,8 +172,9 @@ def _legend_below(ax: "Axes", key: list["Artist"], marker_scale: float) -> None:
         ncols=5,
         frameon=False,
         fontsize="small",
-        markerscale=marker_scale,
     )
+    for line in legend.get_lines():
+        line.set_markersize(7)
 
 
 def _lay_over(ax: "Axes", result: "Separation", origin: float, start: float, end: float) -> None:
