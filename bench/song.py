@@ -6,7 +6,6 @@ The peers are needed only here: pip install ssspy pyroomacoustics. One that is m
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -43,6 +42,11 @@ LIMITS = {
     "3, hydrophones 1 km apart": (3, {"spacing": 1000, "distance": 1500}),
     "3 for 10 s": (3, {"duration": 10}),
 }
+# A child inherits its parent's peak memory, so a small process stands between this one and the command.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 
 
 @cache
@@ -193,10 +197,10 @@ def length(args):
                     file.write(minute)
             start = time.perf_counter()
             command = [sys.executable, "-m", "timesep", "unmix", path, "-o", f"{folder}/out"]
-            with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-                usage = os.wait4(child.pid, 0)[2]
+            measured = subprocess.run([sys.executable, "-c", MEASURE, *command], capture_output=True, check=True)
             took, singers = time.perf_counter() - start, len(list(Path(folder).glob("out/singer-*.wav")))
-        return minutes, singers, took, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+        cpu, peak = measured.stdout.split()[-2:]
+        return minutes, singers, took, float(cpu), int(peak) // 1024
 
     table(["Minutes", "Singers", "Seconds", "CPU seconds", "Peak MiB"], map(row, args.minutes))
 

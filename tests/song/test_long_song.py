@@ -46,6 +46,15 @@ def test_blocks_join_without_a_seam():
     assert error[18 * FS : 22 * FS].std() < 0.03 * sound.images.std()
 
 
+def test_a_recorder_that_drops_out_for_a_whole_block_keeps_its_singers():
+    sound = simulate.song(2, 100.0, fs=FS, seed=4)
+    audio, images = sound.audio.copy(), sound.images.copy()
+    audio[30 * FS : 70 * FS] = images[:, 30 * FS : 70 * FS] = 0
+    found = unmix(audio, FS)
+    assert found.n_sources == 2
+    assert_each_output_keeps_its_singer(found.images, images, 5)
+
+
 def test_rendering_in_pieces_gives_what_unmix_gives():
     sound, pieces = simulate.song(2, 40.0, fs=FS, seed=3), []
     quality = find_singers(sound.audio, FS).render(lambda images, _: pieces.append(images))

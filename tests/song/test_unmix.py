@@ -53,7 +53,8 @@ def test_quality_follows_the_true_ratio():
     cases = [(1, {}), (2, {"snr_db": 0}), (2, {"distance": 4000}), (2, {"spacing": 30}), (3, {"channels": 4})]
     true = [sdr(result(k, 30.0, **options).images, scene(k, 30.0, **options).images).mean() for k, options in cases]
     told = [result(k, 30.0, **options).quality_db.mean() for k, options in cases]
-    assert told == pytest.approx(true, abs=5)
+    assert np.corrcoef(told, true)[0, 1] > 0.9
+    assert np.mean(np.abs(np.subtract(told, true))) < 4
 
 
 @settings(max_examples=5)
@@ -146,7 +147,7 @@ def test_silence_and_noise_give_no_singers(kind):
 
 @pytest.mark.parametrize("method", ["auto", "zhang-white"])
 def test_a_given_count_does_not_conjure_singers_from_noise(method):
-    with pytest.warns(UserWarning, match="no singers were heard"):
+    with pytest.warns(UserWarning, match="singers heard is 0"):
         assert unmix(noises()["white"], FS, 2, method=method).n_sources == 0
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from timesep._control import Progress, stage
 from timesep._reason import one_line
 from timesep.cli._frame import INPUT, progress_bar, threads_option, warn, zone_option
 
 if TYPE_CHECKING:
-    from timesep._control import Progress
     from timesep.io import Outputs
     from timesep.song import Chorus
 
@@ -53,9 +53,9 @@ def command(recordings: tuple[Path, ...], output: Path, zone: str | None, thread
     output.mkdir(parents=True, exist_ok=True)
     with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs, progress_bar("Unmixing") as progress:
         table = outputs.add(output / "singers.csv")
-        chorus = song.find_singers(timeline, threads=threads, progress=lambda share: progress(0.5 * share), **settings)
+        chorus = song.find_singers(timeline, threads=threads, progress=stage(progress, 0, 0.5), **settings)
         names = [f"singer-{k}.wav" for k in range(chorus.n_sources)]
-        qualities = _write(chorus, names, output, outputs, threads, lambda share: progress(0.5 + 0.5 * share))
+        qualities = _write(chorus, names, output, outputs, threads, stage(progress, 0.5, 1))
         _write_table(table, chorus, names, qualities)
 
     count = chorus.n_sources
@@ -72,7 +72,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _write(
-    chorus: "Chorus", names: list[str], folder: Path, outputs: "Outputs", threads: int | None, progress: "Progress"
+    chorus: "Chorus", names: list[str], folder: Path, outputs: "Outputs", threads: int | None, progress: Progress | None
 ) -> list[float]:
     """Write the sounds and the picture, and return the singers' qualities."""
     from matplotlib.figure import Figure

@@ -189,4 +189,4 @@ def _noise(rng: Generator, samples: int, fs: float) -> NDArray[np.float64]:
     ring = np.exp(-np.arange(round(0.003 * fs)) / (0.0006 * fs))
     places = rng.integers(samples - len(ring), size=(count, 1)) + np.arange(len(ring))
     np.add.at(snaps, places, rng.lognormal(0, 0.9, (count, 1)) * ring * rng.normal(size=places.shape))
-    return np.asarray(wind / wind.std() + snaps / snaps.std()) / np.sqrt(2)
+    return np.asarray((wind / wind.std() + snaps / snaps.std()) / np.sqrt(2))

@@ -76,11 +76,11 @@ class Block:
         floors = []
         for row in self.sound:
             power = transform(row[None], self.frame(0.128), 2, self.threads).power()[2:-2]
-            bands = sum(power[:, lane::4] for lane in range(4)) / np.float32(4)
+            bands = np.mean([power[:, lane::4] for lane in range(4)], axis=0)
             sounding = bands[bands[:, 1:].mean(axis=1) > _LEAST_NOISE]  # Digital silence says nothing of the sea.
             rank = len(sounding) // 10
             floors.append(np.partition(sounding.T, rank)[:, rank] if len(sounding) else bands[0])
-        return np.maximum(quantile_to_mean * np.array(floors, np.float32), np.float32(_LEAST_NOISE))
+        return np.asarray(np.maximum(quantile_to_mean * np.array(floors), _LEAST_NOISE), np.float32)
 
     def remove_snaps(self) -> None:
         """Turn down the few milliseconds of each shrimp's snap, except in the bins where song is louder."""

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
-from timesep._control import Progress, whole_number
+from timesep._control import Progress, stage, whole_number
 from timesep.song._block import SEARCH_RATE, Block, Floats
 from timesep.song._method import Found, Rendered
 
@@ -57,7 +57,7 @@ def cluster_bins(block: Block, count: int, method: ZhangWhite, progress: Progres
         dirichlet=method.dirichlet,
         noise_median=method.noise_median,
         threads=block.threads,
-        progress=lambda share: progress(0.6 * share),
+        progress=stage(progress, 0, 0.6),
     )
     order = align_bins(posteriors.transpose(2, 0, 1))
     posteriors = np.take_along_axis(posteriors, order.T[:, None], axis=0)

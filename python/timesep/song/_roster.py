@@ -37,19 +37,24 @@ class Roster:
         signatures = _on_grid(found.signatures)
         compared = [[self._compare(singer, new, time) for singer in self._singers] for new in signatures]
         likeness = np.array([[score for score, _ in row] for row in compared]).reshape(len(compared), -1)
-        pairs = dict(zip(*linear_sum_assignment(likeness.clip(_SAME), maximize=True), strict=True))
-        numbers = {k: int(number) for k, number in pairs.items() if likeness[k, number] > _SAME}
-        for k, number in numbers.items():
-            singer = self._singers[number]
-            singer.signature = _MEMORY * compared[k][number][1] + signatures[k]
-            singer.drift, singer.time, singer.blocks = found.drift[k], time, singer.blocks + 1
-        for k in sorted(set(range(len(signatures))) - set(numbers)):
-            if likeness[k].max(initial=0) <= _TWIN and len(self._singers) < self._most:
-                numbers[k] = len(self._singers)
+        pairs = dict(zip(*linear_sum_assignment(likeness + (likeness > _SAME), maximize=True), strict=True))
+        numbers = []
+        for k, scores in enumerate(likeness):
+            paired, room = k in pairs, len(self._singers) < self._most
+            alike = paired and scores[pairs[k]] > _SAME
+            twin = scores.max(initial=0) > _TWIN
+            if alike or (paired and not twin and not room):
+                number = int(pairs[k])
+                singer = self._singers[number]
+                singer.signature = signatures[k] + (_MEMORY if alike else 0) * compared[k][number][1]
+                singer.drift, singer.time, singer.blocks = found.drift[k], time, singer.blocks + 1
+            elif room and not twin:
+                number = len(self._singers)
                 self._singers.append(_Singer(signatures[k], found.drift[k], time, self._delays(found.signatures[k])))
             else:
-                numbers[k] = int(likeness[k].argmax()) if likeness.size else 0
-        return [numbers[k] for k in range(len(signatures))]
+                number = int(scores.argmax())
+            numbers.append(number)
+        return numbers
 
     def close(self, merge: bool) -> tuple[list[int], NDArray[np.float64]]:
         """The output of each singer, and the outputs' delays of each later channel behind the first.

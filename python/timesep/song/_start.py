@@ -18,7 +18,7 @@ def guess_activity(spectrogram: _core.Spectrogram, count: int, threads: int) -> 
     """(2 count, frames): how much of each frame goes to each guess."""
     cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
     kinds = (_by_lags(cross, count), _by_likeness(cross, spectrogram.weights(), count, threads))
-    return np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + np.float32(1e-6)
+    return np.asarray(np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + 1e-6)
 
 
 def guess_drift(spectrogram: _core.Spectrogram, presence: Floats) -> NDArray[np.float64]:

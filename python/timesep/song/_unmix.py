@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from timesep import _core
 from timesep._audio import ArraySound, Sound, as_audio, as_rate, read_blocks, require_finite, usable_channels
-from timesep._control import Progress, core_threads, whole_number
+from timesep._control import Progress, core_threads, stage, whole_number
 from timesep.io._recording import Audio, as_recording
 from timesep.song._block import SEARCH_RATE, Block, working_rate
 from timesep.song._method import Found, Model
@@ -78,7 +78,7 @@ class _Plan(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Chorus:
-    """The singers of a recording, found but not yet rendered. It keeps about 30 MB for each hour."""
+    """The singers of a recording, found but not yet rendered. It keeps about 25 MB an hour for three singers."""
 
     fs: float
     frames: int
@@ -187,7 +187,7 @@ def find_singers(
     places = np.argsort(order)
     plans = [plan._replace(outputs=[int(places[homes[number]]) for number in plan.outputs]) for plan in plans]
     if count and len(delays) < count:
-        warnings.warn(f"n_sources is {count}, but {len(delays) or 'no'} singers were heard", stacklevel=2)
+        warnings.warn(f"n_sources is {count}, but the number of singers heard is {len(delays)}", stacklevel=2)
     return Chorus(rate, sum(sound.frames for sound in recording.sounds), channels, delays[order], used, plans)
 
 
@@ -225,8 +225,7 @@ def unmix(
     >>> unmix(scene.audio, scene.fs).images.shape
     (2, 160000, 2)
     """
-    report = progress or _ignore
-    chorus = find_singers(audio, fs, n_sources, method=method, threads=threads, progress=lambda s: report(0.6 * s))
+    chorus = find_singers(audio, fs, n_sources, method=method, threads=threads, progress=stage(progress, 0, 0.6))
     whole: list[Samples] = []
     done = 0
 
@@ -237,7 +236,7 @@ def unmix(
         whole[0][:, done : done + len(residual)], whole[1][done : done + len(residual)] = images, residual
         done += len(residual)
 
-    quality = chorus.render(keep, threads=threads, progress=lambda share: report(0.6 + 0.4 * share))
+    quality = chorus.render(keep, threads=threads, progress=stage(progress, 0.6, 1))
     return Unmixing(whole[0], whole[1], chorus.fs, quality, chorus.delays)
 
 
@@ -271,13 +270,12 @@ def _cut(sound: Sound, start: float) -> Iterator[_Span]:
 
 
 def _stages(spans: list[_Span], progress: Progress | None) -> Iterator[Progress]:
-    report, shares = progress or _ignore, np.cumsum([0, *(span.stop - span.start for span in spans)])
-    for before, after in pairwise((shares / shares[-1]).tolist()):
-        yield lambda share, before=before, after=after: report(before + share * (after - before))
+    shares = np.cumsum([0, *(span.stop - span.start for span in spans)])
+    return (stage(progress, *pair) or _ignore for pair in pairwise((shares / shares[-1]).tolist()))
 
 
 def _check(sounds: tuple[Sound, ...], spans: list[_Span]) -> list[int]:
-    """The usable channels, loudest first so that their order in the input does not matter. None for silence."""
+    """The usable channels, in an order that depends on their sound alone. Empty for silence."""
     fs, channels, longest = sounds[0].fs, sounds[0].channels, max(sound.frames for sound in sounds)
     if channels == 1:
         raise ValueError(f"the audio has one channel; {_WHY_TWO}")
@@ -296,7 +294,14 @@ def _check(sounds: tuple[Sound, ...], spans: list[_Span]) -> list[int]:
         warnings.warn(f"stretches shorter than {SHORTEST:g} s are left in the residual: {brief} of them", stacklevel=3)
     for span in spans if used else ():
         samples = span.read()
-        levels = [np.abs(np.diff(samples[:, channel])).sum(dtype=np.float64) for channel in used]
-        if any(levels):
-            return [used[place] for place in np.argsort(levels, kind="stable")[::-1]]
+        peakiness = [_peakiness(samples[:, channel]) for channel in used]
+        if any(peakiness):
+            return [used[place] for place in np.argsort(peakiness, kind="stable")[::-1]]
     return used
+
+
+def _peakiness(samples: Samples) -> float:
+    """The same at any gain, and higher where song stands further out of the noise."""
+    steps = np.abs(np.diff(samples))
+    mean = steps.mean(dtype=np.float64) if len(steps) else 0.0
+    return float(np.mean(np.square(steps / mean))) if mean else 0.0
