@@ -31,7 +31,7 @@ lint: build/stub/timesep/_core.pyi .venv/has-extras  ## Check style, types, the 
 	@.venv/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	@diff -u python/timesep/_core.pyi $< || { echo "The stub is out of date: run make stub"; false; }
 	.venv/bin/mypy
-	cd python && ../.venv/bin/lint-imports --config ../pyproject.toml --no-cache --no-logo
+	cd python && ../.venv/bin/lint-imports ../pyproject.toml --no-cache --no-logo
 
 stub: build/stub/timesep/_core.pyi  ## Write the extension's type stub anew.
 	cp $< python/timesep/_core.pyi

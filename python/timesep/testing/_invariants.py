@@ -75,7 +75,7 @@ def check_chunking(make_stream: Callable[[], Stream], mixture: Mixture, *, n_chu
     """Check that a stream returns every event once and in order, and the same for one push as for `n_chunks`."""
     count = len(mixture.times)
     cuts = np.sort(np.random.default_rng(seed).integers(0, count + 1, n_chunks - 1)).tolist()
-    whole, chunked = (_streamed(make_stream(), mixture, [0, *inner, count]) for inner in ([], cuts))
+    whole, chunked = _streamed(make_stream(), mixture, [0, count]), _streamed(make_stream(), mixture, [0, *cuts, count])
     expect(np.array_equal(whole["indices"], np.arange(count)), "the stream lost, repeated or reordered events")
     check_same(whole, chunked, f"cut at {cuts}, final")
 
