@@ -9,11 +9,14 @@
 namespace timesep {
 
 // Drifting trains look further ahead than steady sources, and so need fewer paths, unless there are many at once.
+// Features raise the stakes of every event, and with them the margin from which a path can come back.
 Pruning Pruning::suited_to(const Parameters& parameters) {
   const auto* drifting = std::get_if<Drifting>(&parameters.model);
   if (drifting == nullptr) return {};
   const double at_once = drifting->period / parameters.clutter.gap;
-  return {.margin = 9.0, .cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 160.0)))};
+  const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
+  return {.margin = features ? 13.0 : 9.0,
+          .cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 160.0)))};
 }
 
 Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given,

@@ -46,7 +46,7 @@ class LinkingModel {
     for (const Ends& ends : ends_) span = std::max(span, ends.end - ends_.front().start);
     log_chance_ = -std::log(std::min(span, kLongestPause));
     // Longer input has more chances to fake an overlap.
-    birth_ = sources ? 1e4 : log_chance_ - (trains.filters.empty() ? 7.0F : 6.0F) - 2.0F * std::log1p(events / 1000.0);
+    birth_ = sources ? 1e4 : log_chance_ - 9.0 - 2.0F * std::log1p(events / 1000.0);
   }
 
   [[nodiscard]] static std::size_t initial_tracks() { return 0; }

@@ -134,7 +134,7 @@ def _starts_steadily(steady: SteadyFit) -> bool:
     """Whether the first source found is so plainly steady that the rest are worth finding before anything else."""
     if np.mean(np.diff(steady.sample.times) == 0) > 0.1:
         return False  # Events that are listed twice must be found first.
-    if not any(start.std < 0.02 * start.mean and start.miss < 0.35 for start in steady.shortlist[:1]):
+    if not any(start.std < 0.1 * start.mean and start.miss < 0.35 for start in steady.shortlist[:1]):
         return False
     first = steady.grow(most=1)
     if not first.sources or first.sources[0].miss > 0.3 or drifts(steady.sample, first):
@@ -157,7 +157,11 @@ def _leaves_only_clutter(steady: SteadyFit) -> bool:
 def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
     """Whether steady sources might beat `others`: not if those explain much, and wander."""
     rival = shortest(null, *others)
-    return rival.length > null.length - 0.3 * len(steady.sample) or not drifts(steady.sample, rival)
+    return (
+        len(steady.sample) < 200
+        or rival.length > null.length - 0.3 * len(steady.sample)
+        or not drifts(steady.sample, rival)
+    )
 
 
 def _deserves_exploring(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:

@@ -7,7 +7,6 @@ from timesep.timing import _features
 from timesep.timing._mdl import MARGIN, Candidate, judge, shortest
 from timesep.timing._sample import Sample
 
-_PRUNING = _core.Pruning(margin=7.0, cap=20)
 _SURE = 0.6  # Nats an event, which no change of rate can give to a rhythm that is not there.
 _MISFIT = 0.01  # Nats an event by which the best null may still misjudge the rate of clutter.
 _BLUR = 0.15  # Nats an event that a feature's estimated density may be off by.
@@ -72,5 +71,7 @@ def stormy(parameters: _core.Parameters) -> _core.Parameters:
 
 
 def _fit(sample: Sample, start: _core.Parameters, iterations: int) -> Candidate:
-    (fit,) = sample.fit([start], iterations, 1 + len(sample) / 300, _PRUNING)
+    usual = _core.Pruning.suited_to(start)
+    narrower = usual.replace(margin=usual.margin - 1, cap=usual.cap * 2 // 3)
+    (fit,) = sample.fit([start], iterations, 1 + len(sample) / 300, narrower)
     return judge(fit, sample)

@@ -75,7 +75,7 @@ def _cost_of_sources(sources: list[_core.SteadySource], counts: list[int]) -> fl
         links, intervals = max(count - 1, 1), max(len(source.stagger), 1)
         precision = _ROOT_TWO_PI * source.std / source.mean * math.sqrt(intervals / links)
         cost += intervals * math.log(_PERIOD_RANGE / precision) + _cost_of_rate(source.miss * links) + 1
-        cost += 4.0 / links  # Few intervals flatter a jitter that was fitted to them.
+        cost += 7 / links  # Few intervals flatter a jitter that was fitted to them.
         jitters.append((math.log(source.std), 2 * links))
     if not sources:
         return cost

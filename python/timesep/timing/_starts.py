@@ -10,8 +10,11 @@ from timesep.timing._sample import Floats
 _LAGS = 48  # A source is seen if its next event is among this many.
 
 
-def likely_sources(times: Floats, span: float, step: float, most: int) -> list[_core.SteadySource]:
-    """Up to `most` sources whose interval occurs among the pairs of `times` more often than chance, the best first."""
+def likely_sources(times: Floats, span: float, step: float, most: int, jitter: float = 0.0) -> list[_core.SteadySource]:
+    """Up to `most` sources whose interval occurs among the pairs of `times` more often than chance, the best first.
+
+    Those with about this `jitter` are preferred, if it is given.
+    """
     n = len(times)
     if n < 3 or not span:
         return []
@@ -35,18 +38,20 @@ def likely_sources(times: Floats, span: float, step: float, most: int) -> list[_
         room = span / means - 1
         excess = np.clip(windows - chance, 0, room)
         scores = (windows * np.log1p(excess / chance) - excess) * np.sqrt(excess / room) + 0.5 * np.log(widths / means)
-        for _ in range(min(most, len(at))):
-            best = int(scores.argmax())
+        if jitter:
+            scores -= 2 * np.log(widths / (3.5 * jitter)) ** 2
+        for best in np.argpartition(-scores, min(3 * most, len(at)) - 1)[: 3 * most].tolist():
             miss = min(max(1 - math.sqrt(excess[best] / room[best]), 0.03), 0.4)
             peaks.append((float(scores[best]), float(means[best]), float(widths[best]) / 3.5, miss))
-            scores[np.abs(means - means[best]) < 1.5 * widths[best]] = -np.inf
         counts, width = counts[:-1:2] + counts[1::2], 2 * width
 
-    sources: list[_core.SteadySource] = []
-    for score, mean, std, miss in sorted(peaks, reverse=True):
-        if len(sources) < most and score > -math.inf and all(abs(mean - s.mean) > 2 * max(std, s.std) for s in sources):
-            sources.append(_core.SteadySource(mean=mean, std=std, miss=miss))
-    return sources
+    chosen: list[tuple[float, float, float]] = []
+    for _, mean, std, miss in sorted(peaks, reverse=True):
+        if all(abs(mean - other) > 2 * max(std, spread) or spread > 6 * std for other, spread, _ in chosen):
+            chosen.append((mean, std, miss))
+            if len(chosen) == most:
+                break
+    return [_core.SteadySource(mean=mean, std=std, miss=miss) for mean, std, miss in chosen]
 
 
 def even_counts(times: Floats) -> range:

@@ -8,12 +8,13 @@ import numpy as np
 
 from timesep import _core
 from timesep.timing._locked import with_stagger
-from timesep.timing._mdl import Candidate, judge, shortest
+from timesep.timing._mdl import MARGIN, Candidate, judge, shortest
 from timesep.timing._sample import Sample
 from timesep.timing._starts import even_counts, likely_sources
 
 Sources = list[_core.SteadySource]
 _SMALL = 300  # Events below which a fit is quick, and may well be wrong.
+_THOROUGH = 5000  # Events times starts that a last look for a source may cost.
 _NARROW = _core.Pruning(margin=8.0, cap=32)
 
 
@@ -51,29 +52,59 @@ class SteadyFit:
         while not self._grown and len(self._growing.sources) < min(most, self.wanted or most):
             present = self._growing
             rest = self.sample[present.unassigned]
-            source = _best_source(rest, self.shortlist)
-            if source is None:
-                self._grown = True
-                break
-            clutter = max(len(rest) - self.sample.span / source.mean * (1 - source.miss), 0.1 * len(rest))
-            (grown,) = self.refine([[*present.sources, source]], clutter / len(self.sample), 4, _NARROW)
-            self._grown = grown.length >= present.length
-            if not self._grown:
-                self._growing = grown
-                self.shortlist = likely_sources(
-                    self.sample.times[grown.unassigned], self.sample.span, self.sample.step, 3
+            grown = self._with_another(present, rest, self.shortlist)
+            if (
+                grown is present and present.sources and 7 < len(rest) < _THOROUGH // 6
+            ):  # A slow source makes a faint peak.
+                more = likely_sources(
+                    rest.times, self.sample.span, rest.step, min(_THOROUGH // len(rest), 30), self._jitter()
                 )
+                grown = self._with_another(present, rest, more)
+            self._grown, self._growing = grown is present, grown
+            if not self._grown:
+                self.shortlist = likely_sources(self.sample.times[grown.unassigned], self.sample.span, rest.step, 3)
         return self._growing
 
+    def _with_another(self, present: Candidate, rest: Sample, starts: Sources) -> Candidate:
+        """`present` with the source, staggered or not, that best explains some of `rest`, if that is worth it."""
+        if not starts:
+            return present
+        alone = shortest(*_refine(rest, [[start] for start in starts], 0.7, int(len(rest) < _SMALL), _NARROW))
+        (alone,) = _refine(rest, [alone.sources], _clutter_share(alone), 3, _NARROW)
+        source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
+        clutter = max(len(rest) - self.sample.span / source.mean * (1 - source.miss), 0.1 * len(rest))
+        return shortest(present, *self.refine([[*present.sources, source]], clutter / len(self.sample), 4, _NARROW))
+
     def polish(self) -> None:
-        """Run EM to its end on the best, and drop any source that does not earn its place."""
+        """Run EM to its end on the best, and try the few changes that its sources themselves suggest."""
         while True:
             best = self.best
-            self.refine([best.sources], _clutter_share(best))
-            weak = [k for k, source in enumerate(best.sources) if _is_weak(source, self.sample)]
-            self.refine([_without(best.sources, k) for k in weak], _clutter_share(best) + 0.01, 4, _NARROW)
-            if len(self.best.sources) == len(best.sources):
+            self.refine([best.sources, *self._repairs(best)], _clutter_share(best) + 0.002)
+            if self.best.length > best.length - MARGIN or len(self.best.sources) == len(best.sources):
                 return
+
+    def _repairs(self, candidate: Candidate) -> Iterator[Sources]:
+        sources, labels = candidate.sources, candidate.fit.labelling.sources
+        rest = self.sample[candidate.unassigned]
+        for k, source in enumerate(sources):
+            if _is_weak(source, np.sum(labels == k), self.sample):
+                yield _without(sources, k)
+            if len(rest) > 7 and not source.stagger:
+                fuller = with_stagger(source, self.sample[labels == k], rest)
+                if fuller.mean < 0.9 * source.mean:
+                    yield [*_without(sources, k), fuller]
+        # Two sources of nearly one mean may be one at half of it. If not, EM barely moves them apart.
+        for (j, first), (k, second) in combinations(enumerate(sources), 2):
+            if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
+                yield [*_without(sources, j, k), first.replace(mean=first.mean / 2)]
+                for apart in (0.06, 0.2):
+                    middle, half = (first.mean + second.mean) / 2, apart * first.std
+                    yield [
+                        *_without(sources, j, k),
+                        first.replace(mean=middle - half),
+                        second.replace(mean=middle + half),
+                    ]
+                break
 
     def is_clear(self) -> bool:
         """Whether the best leaves so little doubt that no other arrangement of steady sources can win."""
@@ -151,7 +182,7 @@ class SteadyFit:
         doubtful = [
             k
             for k, source in enumerate(sources)
-            if _is_weak(source, self.sample)
+            if _is_weak(source, np.sum(labels == k), self.sample)
             or doubt[k] > 0.1 * rates[k] * self.sample.span
             or len(self.sample) < _SMALL
         ]
@@ -201,21 +232,12 @@ def _refine(
     return [judge(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning)]
 
 
-def _best_source(rest: Sample, starts: Sources) -> _core.SteadySource | None:
-    """The one source, staggered or not, that best explains some of `rest`."""
-    if not starts:
-        return None
-    best = shortest(*_refine(rest, [[start] for start in starts], 0.7, 0, _NARROW))
-    (best,) = _refine(rest, [best.sources], _clutter_share(best), 3, _NARROW)
-    return with_stagger(best.sources[0], rest[~best.unassigned], rest[best.unassigned])
-
-
 def _without(sources: Sources, *dropped: int) -> Sources:
     return [source for k, source in enumerate(sources) if k not in dropped]
 
 
-def _is_weak(source: _core.SteadySource, sample: Sample) -> bool:
-    return source.miss > 0.3 or sample.span < 8 * source.mean or source.std > 0.15 * source.mean
+def _is_weak(source: _core.SteadySource, count: np.integer, sample: Sample) -> bool:
+    return bool(count < max(8, 0.65 * sample.span / source.mean)) or source.std > 0.15 * source.mean
 
 
 def _clutter_share(candidate: Candidate) -> float:
