@@ -135,9 +135,7 @@ def detect(
     if len(detector.channels) > 1:
         found.features["channel"] = found.channels + 1.0
     if false_alarms is not None:
-        found.features["log_odds"] = np.log(
-            false_alarms / found.noise_rates(np.ptp(detector.recording.effort, axis=1).sum())
-        )
+        found.features["log_odds"] = np.log(false_alarms / found.noise_rates(detector.recording.seconds))
     return detector.recording.events(found.times, found.features)
 
 

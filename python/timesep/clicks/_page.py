@@ -68,16 +68,20 @@ class Page:
         self.free = np.ones(len(candidates), bool)
         """Neither an animal's nor put down as an echo. A later animal may still take a false echo."""
 
-    def find_animals(self) -> None:
-        """Try the seeds; then seek more, where the animals that were found may have hidden others."""
+    def find_animals(self, pages: float) -> None:
+        """Try the seeds; then seek more, where the animals that were found may have hidden others.
+
+        The more `pages` a recording has, the more chance runs, and so the more a seed must prove.
+        """
         times, open_, tried = self.candidates.times, np.ones(len(self.free), bool), np.zeros(len(self.free), bool)
         for _ in range(_ROUNDS):
             known = len(self.animals)
             for seed in propose(self.candidates, self.traits, self.free & open_, self.span, self.check):
                 clicks = seed.clicks[self.free[seed.clicks]]
-                if seed.evidence > _LEAST_SEED and np.count_nonzero(~tried[clicks]) > 0.5 * len(seed.clicks):
+                evidence = seed.evidence - np.log(max(pages, 1))
+                if evidence > _LEAST_SEED and np.count_nonzero(~tried[clicks]) > 0.5 * len(seed.clicks):
                     self.check()
-                    tried[clicks] |= self._try(without_echoes(self.candidates, clicks), seed.evidence)
+                    tried[clicks] |= self._try(without_echoes(self.candidates, clicks), evidence)
             open_[:] = False
             for animal in self.animals[known:]:
                 open_[

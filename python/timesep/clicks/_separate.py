@@ -21,6 +21,7 @@ from timesep.timing import Separation
 _WEAK = 3.0  # Candidates a second that noise gives.
 _PAGE = 120.0  # Seconds, at most, within which an animal's voice is taken to be one,
 _OVERLAP = 10.0  # and that a page shares with the next.
+_LOOKS = 3
 _LOUD = 25.0  # The surprise of a click that no search would miss.
 _DETECTING = 0.6  # Its share of the work.
 
@@ -109,12 +110,17 @@ def _read_page(
 
     first, last = np.searchsorted(candidates.times, span[0]), np.searchsorted(candidates.times, span[1], "right")
     page = Page(candidates[first:last], span, check)
-    page.find_animals()
-    heard = [(page.candidates[animal.clicks], animal.period) for animal in page.animals]
-    if wanting := [(clicks, period) for clicks, period in heard if np.quantile(clicks.surprise, 0.1) < _LOUD]:
-        before, page = page, Page(look_again(detector, sound, page.candidates, span, wanting), span, check)
+    page.find_animals(detector.recording.seconds / _PAGE)
+    for _ in range(_LOOKS):
+        heard, before = [(page.candidates[animal.clicks], animal.period) for animal in page.animals], page
+        faint = [(clicks, period) for clicks, period in heard if np.quantile(clicks.surprise, 0.1) < _LOUD]
+        if not faint:
+            break
+        page = Page(look_again(detector, sound, candidates[first:last], span, faint), span, check)
         for (clicks, _), animal in zip(heard, before.animals, strict=True):
             page.find_again(clicks.times, animal.model)
+        if page.owned.sum() < 1.25 * before.owned.sum():
+            break  # More examples would teach little more.
     page.adopt_strays()
     return page
 

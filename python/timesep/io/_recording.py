@@ -32,6 +32,11 @@ class Recording:
         return self.sounds[0].fs
 
     @property
+    def seconds(self) -> float:
+        """How long the sounds last in all."""
+        return sum(sound.frames for sound in self.sounds) / self.fs
+
+    @property
     def effort(self) -> NDArray[np.float64]:
         """Start and end of each sound."""
         return np.column_stack([self.starts, self.starts + [sound.frames / sound.fs for sound in self.sounds]])

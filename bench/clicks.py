@@ -1,0 +1,207 @@
+"""Speed, memory and accuracy of the work on recordings.
+
+    python bench/clicks.py [speed] [accuracy] [weak] [shape] [hour] [--real FOLDER] [--scenes 8]
+
+`hour` writes 5.5 GB to the temporary folder, so it runs only when named.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import soundfile
+from scipy import signal
+
+import timesep
+from timesep import Source, clicks, metrics, simulate
+from timesep.io.audio import SUFFIXES, audio_writer
+
+REEF = {"snaps": 3, "echo": 0.5, "whistles": 0.2}
+SCENES = {
+    "2 sperm whales on a reef, 48 kHz": (2, 90, REEF),
+    "2 sperm whales among 100 snaps/s, 48 kHz": (2, 90, {"snaps": 100, "snr_db": 36}),
+    "4 sperm whales on a reef, 3 channels, 48 kHz": (4, 60, {**REEF, "channels": 3, "aperture": 0.03}),
+    "3 beaked whales, 192 kHz": (3, 20, {"species": "beaked", "snaps": 3}),
+    "2 dolphins with echoes, 500 kHz": (2, 8, {"species": "dolphin", "snaps": 3, "echo": 0.5}),
+}
+
+
+def table(title, head, rows):
+    print(f"\n### {title}\n\n| {' | '.join(head)} |\n|{'---|' * len(head)}")
+    for row in rows:
+        print(
+            "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )
+
+
+def fastest(call, *arguments, repeats=3, **settings):
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        call(*arguments, **settings)
+        seconds.append(time.perf_counter() - began)
+    return min(seconds)
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "timesep", *map(str, arguments)], check=True, capture_output=True)
+
+
+def envelope_detector(audio, fs):
+    """Algorithm 5.1 in SciPy, on every channel."""
+    sections = signal.butter(4, [2e3, 15e3], "band", fs=fs, output="sos")
+    for channel in audio.T:
+        envelope = np.abs(signal.hilbert(signal.sosfiltfilt(sections, channel)))
+        signal.find_peaks(envelope, height=5 * envelope.mean(), distance=0.024 * fs)
+
+
+def matched(scene, times):
+    """Which true clicks have one of the ascending `times` within 2 ms, and the nearest of those to each."""
+    if not len(times):
+        return np.zeros(len(scene.times), bool), np.zeros(len(scene.times), int)
+    nearest = np.searchsorted((times[1:] + times[:-1]) / 2, scene.times)
+    return np.abs(times[nearest] - scene.times) < 0.002, nearest
+
+
+def miss_error(scene, times):
+    """One minus the F1 score of `times` as detections."""
+    found, nearest = matched(scene, times)
+    return 1 - 2 * len(np.unique(nearest[found])) / (len(times) + len(scene.times))
+
+
+def claimed(result):
+    return result.times[result.labels >= 0]
+
+
+def speed(_):
+    def row(name, sources, seconds, settings):
+        scene = simulate.click_audio(sources, seconds, seed=0, **settings)
+        given = scene.audio, scene.fs
+        peer = fastest(envelope_detector, *given, repeats=2)
+        one, every = (fastest(timesep.detect, *given, threads=threads) for threads in (1, None))
+        whole = fastest(timesep.separate_clicks, *given, repeats=2)
+        with tempfile.TemporaryDirectory() as folder:
+            soundfile.write(path := Path(folder, "sea.wav"), scene.audio, int(scene.fs))
+            shell = [
+                fastest(command, job, path, "-o", path.with_suffix(".csv"), repeats=1) for job in ("detect", "separate")
+            ]
+        ratios = [f"{peer / one:.1f}", f"{peer / every:.1f}", f"{seconds / every:.0f}", f"{seconds / whole:.0f}"]
+        return name, seconds, *ratios, *(f"{taken:.2f}" for taken in shell)
+
+    head = ["Scene", "Seconds", "`detect` ÷ SciPy, 1 thread", "all threads", "`detect`, × real time"]
+    head += ["`separate_clicks`, × real time", "`timesep detect`, s", "`timesep separate`, s"]
+    table("Speed", head, (row(name, *scene) for name, scene in SCENES.items()))
+
+
+def accuracy(scenes):
+    def measures(seed, sources, seconds, settings):
+        scene = simulate.click_audio(sources, seconds, seed=seed, **settings)
+        result = timesep.separate_clicks(scene.audio, scene.fs)
+        found, nearest = matched(scene, claimed(result))
+        wrong = (
+            metrics.error(scene.labels[found], result.labels[result.labels >= 0][nearest[found]]) if found.any() else 1
+        )
+        return miss_error(scene, claimed(result)), wrong, result.n_sources != sources
+
+    rows = ((name, *np.mean([measures(seed, *scene) for seed in range(scenes)], 0)) for name, scene in SCENES.items())
+    table("Accuracy", ["Scene", "1 − F1 of the animals' clicks", "Wrong animal", "Wrong count"], rows)
+
+
+def weak(scenes):
+    def best_threshold(made, settings):
+        return min(
+            np.mean([miss_error(s, timesep.detect(s.audio, s.fs, **one).times) for s in made]) for one in settings
+        )
+
+    def row(snr_db):
+        made = [simulate.click_audio(1, 60, snr_db=snr_db, seed=seed) for seed in range(scenes)]
+        thesis = best_threshold(made, [{**clicks.THESIS, "threshold": x} for x in (3.8, 4.0, 4.2, 4.5, 5)])
+        energy = best_threshold(made, [{"false_alarms": x} for x in (0.01, 0.03, 0.1, 0.3, 1)])
+        with mock.patch("timesep.clicks._separate.look_again", lambda detector, sound, page, *_: page):
+            timing = np.mean([miss_error(s, claimed(timesep.separate_clicks(s.audio, s.fs))) for s in made])
+        whole = np.mean([miss_error(s, claimed(timesep.separate_clicks(s.audio, s.fs))) for s in made])
+        return snr_db, thesis, energy, timing, whole
+
+    head = [
+        "SNR, dB",
+        "Algorithm 5.1, best threshold",
+        "`detect`, best threshold",
+        "with timing",
+        "and the second look",
+    ]
+    table("What timing and shape add to detection: 1 − F1, one sperm whale", head, map(row, (22, 20, 18, 17, 16, 15)))
+
+
+def shape(scenes):
+    rhythms = [Source(0.5, 0.13), Source(0.7, 0.13)]
+
+    def errors(seed, snr_db):
+        rng = np.random.default_rng(seed)
+        trains = [np.cumsum(rng.normal(source.mean, source.std, 60).clip(0.05)) for source in rhythms]
+        scene = simulate.click_audio([train[train < 19.9] for train in trains], 20, snr_db=snr_db, likeness=1, seed=rng)
+        found = [timesep.separate(scene.times, n_sources=2)] + [
+            clicks.separate_shapes(
+                scene.audio, scene.fs, scene.times, n_sources=2, method=method, length=0.004, slack=1e-4
+            )
+            for method in ("shape", "online", "batch")
+        ]
+        return [metrics.error(scene.labels, one.labels) for one in found]
+
+    rows = ((snr, *np.mean([errors(seed, snr) for seed in range(2 * scenes)], 0)) for snr in (20, 17, 15, 13, 10))
+    head = ["SNR, dB", "Timing alone", "Shape alone", "Online (6.2)", "Batch (6.1)"]
+    table("What shape adds to timing: share of labels wrong, two steady sources", head, rows)
+
+
+def hour(_):
+    scene = simulate.click_audio(2, 60, fs=192e3, channels=4, seed=0, **REEF)
+    with tempfile.TemporaryDirectory() as folder:
+        with audio_writer(path := Path(folder, "hour.wav"), scene.fs, 4, 60 * len(scene.audio), "PCM_16") as file:
+            for _ in range(60):
+                file.write(scene.audio)
+        rows = []
+        for job in "detect", "separate":
+            # A child of a fresh, small process, since Linux counts the parent's memory at the fork towards the peak.
+            taken, peak = subprocess.check_output([sys.executable, "-c", WATCH, job, path, "-o", f"{path}.csv"]).split()
+            rows.append((f"`timesep {job}`", f"{float(taken):.0f}", f"{3600 / float(taken):.0f}", int(peak) // 1024))
+    table("An hour of four channels at 192 kHz, from a file", ["Command", "Seconds", "× real time", "Peak MB"], rows)
+
+
+WATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, "-m", "timesep", *sys.argv[1:]], check=True, stdout=sys.stderr)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def real(folder):
+    def row(path):
+        with warnings.catch_warnings(action="ignore"):
+            result = timesep.separate_clicks(path)
+        animals = ", ".join(f"{source.count} every {source.mean:.3f} s" for source in result.sources)
+        return path.name, len(result.times), result.n_sources, animals
+
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    table("Recordings", ["File", "Sounds", "Animals", "Their clicks"], map(row, paths))
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (speed, accuracy, weak, shape, hour)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(jobs))
+    parser.add_argument("--real", type=Path, help="a folder of recordings to list the animals of")
+    parser.add_argument("--scenes", type=int, default=8)
+    options = parser.parse_args()
+    if unknown := set(options.jobs) - set(jobs):
+        parser.error(f"no such job: {', '.join(unknown)}")
+    for name in options.jobs or ([] if options.real else list(jobs)[:-1]):
+        jobs[name](options.scenes)
+    if options.real:
+        real(options.real)
