@@ -24,7 +24,7 @@ class DecoderFor final : public Decoder {
     for (std::size_t event = search_.events(); event < times.size() && std::cmp_less(outcome.decided, wanted);
          ++event) {
       if (event + sight_.reach >= times.size() && !(complete - times[event] > sight_.horizon)) return;
-      search_.step();
+      search_.step(check);
       if (search_.undecided() > 0) decide_old(times, event);
       if (search_.work() - checked > 20'000) {
         checked = search_.work();

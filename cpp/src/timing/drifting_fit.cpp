@@ -159,6 +159,7 @@ Parameters guess_drifting(std::span<const double> times, double step) {
   constexpr std::size_t kLags = 24;
   constexpr std::size_t kCrowd = 16;
   check(Events{times}, 0);
+  check(Parameters{.model = Drifting{}, .step = step});
   const auto sample = times.first(std::min<std::size_t>(times.size(), 4096));
   std::vector<double> gaps;
   for (std::size_t k = 1; k < sample.size(); ++k) {

@@ -63,8 +63,8 @@ class Search {
     return survivors_.empty() ? banked_ : banked_ + best + (pruning_.sum ? std::log(mass) : 0.0);
   }
 
-  /// Searches the next event.
-  void step() {
+  /// Searches the next event. Among very many paths it calls `check`, and cannot go on if that throws.
+  void step(const std::function<void()>& check = {}) {
     if (survivors_.empty()) begin();
     work_ += survivors_.size();
     const double clutter = model_.clutter(event_);
@@ -76,10 +76,10 @@ class Search {
       if (slot.prospect.changed) slot.key = model_.key(tracks_[id]);
     }
     if (!step_alone(clutter, birth)) {
-      propose(clutter, birth);
-      merge();
+      propose(clutter, birth, check);
+      merge(check);
       prune();
-      survive();
+      survive(check);
       if (survivors_.size() == 1) decide(undecided());
       if (pruning_.timeout == Timeout::kRestart && best_overdue_) restart();
     }
@@ -135,6 +135,12 @@ class Search {
 
   [[nodiscard]] double ahead(const Prospect& prospect) const {
     return pruning_.look_ahead || prospect.over ? prospect.wait : 0.0;
+  }
+
+  static void pace(std::uint32_t item, const std::function<void()>& check) {
+    if ((item & 0xFFFFU) == 0xFFFFU && check) [[unlikely]] {
+      check();
+    }
   }
 
   Id allocate() {
@@ -212,7 +218,7 @@ class Search {
     return id;
   }
 
-  void propose(double clutter, double birth) {
+  void propose(double clutter, double birth, const std::function<void()>& check) {
     lattice_.add(Choice{});  // Choice 0 is clutter.
     extensions_.clear();
     double floor = std::numeric_limits<double>::lowest();
@@ -224,6 +230,7 @@ class Search {
     };
 
     for (std::uint32_t from = 0; from < survivors_.size(); ++from) {
+      pace(from, check);
       const Survivor& path = survivors_[from];
       double base = path.score;
       std::uint64_t key = 0;
@@ -268,10 +275,11 @@ class Search {
   }
 
   // Keys are 64-bit hashes, taken on trust: two of a million survivors collide once in 4e7 steps.
-  void merge() {
+  void merge(const std::function<void()>& check) {
     table_.reset(extensions_.size());
     nodes_.clear();
     for (std::uint32_t e = 0; e < extensions_.size(); ++e) {
+      pace(e, check);
       Extension& extension = extensions_[e];
       extension.node = pruning_.merge ? table_.number(extension.key) : e;
       if (extension.node == nodes_.size()) {
@@ -311,11 +319,12 @@ class Search {
     best_overdue_ = pruning_.timeout == Timeout::kRestart && overdue(extensions_[best->best]);
   }
 
-  void survive() {
+  void survive(const std::function<void()>& check) {
     next_survivors_.clear();
     next_members_.resize(std::max(next_members_.size(), kept_.size() * (widest_ + 1)));
     std::uint32_t end = 0;
     for (const std::uint32_t n : kept_) {
+      pace(next_survivors_.size(), check);
       Node& node = nodes_[n];
       const Extension& extension = extensions_[node.best];
       const Survivor& path = survivors_[extension.from];
@@ -341,6 +350,7 @@ class Search {
     }
 
     for (std::uint32_t e = 0; e < extensions_.size(); ++e) {
+      pace(e, check);
       const Extension& extension = extensions_[e];
       const Node& node = nodes_[extension.node];
       if (node.survivor == kNone || (!pruning_.sum && e != node.best)) continue;

@@ -24,6 +24,7 @@ void pool_jitters(std::vector<Source>& sources, const std::vector<Tally>& tallie
   double sum = 0.0;
   double squares = 0.0;
   for (std::size_t k = 0; k < sources.size(); ++k) {
+    if (sources[k].std == 0.0) continue;  // As given, and with no logarithm.
     const double weight = tallies[k].links / (tallies[k].links + 10.0);
     count += weight;
     sum += weight * std::log(sources[k].std);
@@ -33,7 +34,7 @@ void pool_jitters(std::vector<Source>& sources, const std::vector<Tally>& tallie
   const double centre = sum / count;
   const double precision = 1.0 / std::max(squares / count - centre * centre, 0.02);
   for (std::size_t k = 0; k < sources.size(); ++k) {
-    if (sources[k].known_rhythm) continue;
+    if (sources[k].known_rhythm || sources[k].std == 0.0) continue;
     const double own = 2.0 * std::max(tallies[k].links - 1.0, 0.0);
     sources[k].std = std::exp((own * std::log(sources[k].std) + precision * centre) / (own + precision));
   }
