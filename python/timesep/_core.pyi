@@ -4,12 +4,12 @@ import enum
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Feature', 'Fit', 'Habits', 'Labelling', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'NO_CAP', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'Voice', 'check_map_size', 'detect_clicks', 'find_echoes', 'find_sequence', 'find_sources', 'fit', 'guess_drifting', 'label_shapes', 'listen', 'longest_clip', 'separate', 'sum_pairs', 'whitened_clips']
+__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Feature', 'Fit', 'Habits', 'Labelling', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'NO_CAP', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'Voice', 'check_map_size', 'detect_clicks', 'find_echoes', 'find_sequence', 'find_sources', 'fit', 'guess_drifting', 'label_shapes', 'listen', 'longest_clip', 'separate', 'song_gram', 'sum_pairs', 'whitened_clips']
 class SteadySource:
     """
     A source whose intervals are independent and normal.
     """
-    fields: typing.ClassVar[list] = ['mean', 'std', 'miss', 'stagger', 'known_rhythm', 'known_miss']
+    fields: typing.ClassVar[list] = ['mean', 'std', 'miss', 'stagger', 'known_rhythm', 'known_miss', 'echo_of']
     known_miss: bool
     known_rhythm: bool
     def __getstate__(self) -> dict:
@@ -24,6 +24,12 @@ class SteadySource:
         """
         A copy with these fields changed.
         """
+    @property
+    def echo_of(self) -> int:
+        ...
+    @echo_of.setter
+    def echo_of(self, arg1: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
     @property
     def mean(self) -> float:
         ...
@@ -111,8 +117,9 @@ class Drifting:
     """
     Trains that are born, wander, skip, pause and end.
     """
-    fields: typing.ClassVar[list] = ['period', 'spread', 'scale', 'gain', 'momentum', 'jump', 'birth', 'again', 'habits', 'price', 'rhythmic']
+    fields: typing.ClassVar[list] = ['period', 'spread', 'scale', 'gain', 'momentum', 'jump', 'birth', 'again', 'habits', 'price', 'storms', 'rhythmic']
     rhythmic: bool
+    storms: bool
     def __getstate__(self) -> dict:
         ...
     def __init__(self, **kwargs) -> None:
@@ -364,7 +371,7 @@ class Pruning:
     sum: bool
     timeout: Timeout
     @staticmethod
-    def suited_to(arg0: Steady | Drifting) -> Pruning:
+    def suited_to(arg0: Parameters) -> Pruning:
         ...
     def __getstate__(self) -> dict:
         ...
@@ -456,7 +463,7 @@ class Spectrogram:
         ...
     def weights(self) -> numpy.typing.NDArray[numpy.float32]:
         ...
-    def wiener_filter(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, threads: typing.SupportsInt | typing.SupportsIndex) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
+    def wiener_filter(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, iterations: typing.SupportsInt | typing.SupportsIndex, contrast: typing.SupportsFloat | typing.SupportsIndex, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
         ...
     @property
     def bins(self) -> int:
@@ -488,6 +495,8 @@ def listen(sound: typing.Any, options: DetectOptions, voices: collections.abc.Se
 def longest_clip(fs: typing.SupportsFloat | typing.SupportsIndex) -> int:
     ...
 def separate(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], parameters: Parameters, pruning: Pruning, *, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> Labelling:
+    ...
+def song_gram(rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float32]:
     ...
 def sum_pairs(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], intervals: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], widths: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, reaches: typing.Annotated[numpy.typing.ArrayLike, numpy.int64] | None = None, phase: Phase, start: typing.SupportsFloat | typing.SupportsIndex = 0.0, step: typing.SupportsFloat | typing.SupportsIndex = 1.7976931348623157e+308, columns: typing.SupportsInt | typing.SupportsIndex = 1, first_level: typing.SupportsInt | typing.SupportsIndex = 1, last_level: typing.SupportsInt | typing.SupportsIndex = 18446744073709551615, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: collections.abc.Callable[[float], typing.Any] | None = None) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.complex64]]:
     ...

@@ -51,6 +51,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
         double mean, std, miss
         vector[double] stagger
         bool known_rhythm, known_miss
+        int echo_of
 
     cppclass Steady:
         vector[Source] sources

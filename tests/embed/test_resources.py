@@ -91,29 +91,39 @@ def test_a_lack_of_memory_raises_memory_error(jobs, name, size):
         outcomes.append(under_caps(call, megabytes, 60))
         if outcomes[-1] != "MemoryError":
             break
-    print(outcomes)
     assert outcomes[-1] == "done", outcomes
 
 
-def test_ctrl_c_is_heard_within_a_second_and_spoils_nothing(job):
-    call, heard = job(100), []
+def longest_deafness(call, seconds):
+    """The most CPU time between two chances to hear a signal, in a call that Ctrl-C stops after `seconds`."""
+    heard = []
 
     def listen(*_):
         heard.append(time.thread_time())
-        if heard[-1] - heard[0] > 0.3:
+        if heard[-1] - heard[0] > seconds:
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise KeyboardInterrupt
 
-    before, previous = job(1)(), signal.signal(signal.SIGALRM, listen)
+    previous = signal.signal(signal.SIGALRM, listen)
     heard.append(time.thread_time())
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
         call()
-        assert heard[-1] - heard[0] <= 0.3, "KeyboardInterrupt was swallowed"
+        assert heard[-1] - heard[0] <= seconds, "KeyboardInterrupt was swallowed"
     except KeyboardInterrupt:
         pass
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
-    assert np.diff([*heard, time.thread_time()]).max() < 1
+    return np.diff([*heard, time.thread_time()]).max()
+
+
+def test_ctrl_c_is_heard_within_a_second_and_spoils_nothing(job):
+    before = job(1)()
+    assert longest_deafness(job(100), 0.3) < 1
     testing.check_same(before, job(1)())
+
+
+def test_ctrl_c_is_heard_within_one_step_of_millions_of_paths():
+    sources = [Source(3 + k / 10, 1) for k in range(6)]
+    assert longest_deafness(lambda: separate(TIMES[:13] / 2, sources=sources, search="exact"), 3) < 1

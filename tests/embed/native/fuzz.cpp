@@ -57,6 +57,7 @@ std::vector<Source> draw_sources(Draw& draw) {
   std::vector<Source> sources(draw.one_of({0, 1, 1, 2, 2, 3, 3, 5, 9}));
   for (Source& source : sources) {
     source = {draw.number(0.3, 2), draw.number(0, 0.2), draw.number(0, 0.99), {}, draw.chance(), draw.chance()};
+    if (draw.chance(0.1)) source.echo_of = draw.whole<int>(0, sources.size() - 1);
     if (draw.chance(0.15)) source.stagger = draw.numbers<double>(draw.one_of({1, 2, 3, 32}), 0.3, 2);
   }
   if (!sources.empty() && draw.chance(0.05)) sources.resize(draw.one_of({17, 65, 128, 129}), sources.back());
@@ -275,6 +276,7 @@ void fuzz_song(Draw& draw, const Control& control) {
     case 0:
       expect(cells.power().size() == size && cells.weights().size() == size, "a value for each cell");
       (void)cells.cross_spectra(draw.whole<Size>(0, n - 1), draw.whole<Size>(0, n - 1));
+      (void)song::gram(sound, draw.whole(channels, channels), control);
       (void)cells.masked(draw.numbers<float>(count * size, 0, 1), control);
       break;
     case 1: {
@@ -288,7 +290,8 @@ void fuzz_song(Draw& draw, const Control& control) {
                             control);
       break;
     default:
-      (void)song::wiener_filter(cells, draw_samples(draw, count * sound.size()), drift, control);
+      const song::WienerOptions options{draw.whole(1, 3), static_cast<float>(draw.number(0.1, 1))};
+      (void)song::wiener_filter(cells, draw_samples(draw, count * sound.size()), drift, options, control);
   }
 }
 
