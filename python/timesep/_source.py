@@ -33,5 +33,5 @@ class Source:
     start: float = math.nan
     end: float = math.nan
     count: int = 0
-    features: Mapping[str, float] = field(default_factory=dict)
+    features: Mapping[str, float] = field(default_factory=dict, hash=False)
     uncertain: bool = False

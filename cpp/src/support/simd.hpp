@@ -51,10 +51,11 @@ TIMESEP_INLINE float fast_exp(float x) {
 TIMESEP_INLINE float fast_log(float x) {
   constexpr std::int32_t kRootHalf = 0x3f3504f3;
   const std::int32_t bits = std::bit_cast<std::int32_t>(x) - kRootHalf;
-  const float mantissa = std::bit_cast<float>((bits & 0x7fffff) + kRootHalf);
+  const float mantissa = std::bit_cast<float>((static_cast<std::uint32_t>(bits) & 0x7fffffU) + kRootHalf);
   const float s = (mantissa - 1.0F) / (mantissa + 1.0F);
   const float s2 = s * s;
   const float series = 2.0F + s2 * (2.0F / 3 + s2 * (2.0F / 5 + s2 * (2.0F / 7)));
+  // NOLINTNEXTLINE(bugprone-signed-bitwise): the exponent has a sign.
   return static_cast<float>(bits >> 23) * 0.693147181F + s * series;
 }
 

@@ -8,11 +8,11 @@ import numpy as np
 from timesep import _core
 from timesep.timing import _features
 from timesep.timing._drifting import fit_drifting
-from timesep.timing._locked import with_multipath
+from timesep.timing._locked import mark_multipath
 from timesep.timing._mdl import MARGIN, Candidate, no_rhythm, shortest
 from timesep.timing._sample import Sample
 from timesep.timing._starts import even_counts
-from timesep.timing._steady import SteadyFit, drifts
+from timesep.timing._steady import SteadyFit, drifts, twins_apart
 
 _FEWEST_EVENTS = 4
 
@@ -89,26 +89,29 @@ def choose(sample: Sample, request: Request) -> Choice:
 
 
 def _conclude(sample: Sample, request: Request, null: Candidate, steady: SteadyFit, others: list[Candidate]) -> Choice:
-    wanted = request.n_sources
-    if wanted:
-        others = [other for other in others if other.fit.labelling.trains.max() + 1 >= wanted]
-        if not others and wanted not in steady.by_count:
-            steady.explore()
-        used = len(np.unique(steady.best.fit.labelling.sources[~steady.best.unassigned]))
-        candidates = [*others, *([steady.best] if used == wanted else [])]
+    if wanted := request.n_sources:
+        candidates = [other for other in others if other.fit.labelling.trains.max() + 1 >= wanted]
+        if request.model != "drifting" or not candidates:
+            if wanted not in steady.by_count and (not candidates or steady.best.length < shortest(*candidates).length):
+                steady.explore()
+            candidates += [steady.best] if wanted in steady.by_count else []
         if not candidates:
             return _in_turns(sample, wanted)
     else:
-        found = [steady.best] if steady.best.sources else []
-        candidates = [Candidate(null.fit, null.length - MARGIN), *others, *found]
+        candidates = [
+            Candidate(null.fit, null.length - MARGIN),
+            *others,
+            *([steady.best] if steady.best.sources else []),
+        ]
     best = shortest(*candidates)
+    parameters = best.parameters
+    if best.sources:
+        sources = twins_apart(best)
+        if not wanted:
+            mark_multipath(sources, best.fit.labelling.sources, sample, request.names)
+        parameters = parameters.replace(model=_core.Steady(sources=sources))
     lengths = {count: candidate.length for count, candidate in sorted(steady.by_count.items())}
-    return Choice(
-        with_multipath(best, sample, request.names),
-        float(best.unassigned.mean()),
-        {**lengths, 0: null.length},
-        null.length - best.length,
-    )
+    return Choice(parameters, float(best.unassigned.mean()), {**lengths, 0: null.length}, null.length - best.length)
 
 
 def _in_turns(sample: Sample, n_sources: int) -> Choice:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from timesep import _core
 from timesep.timing._features import is_level, turn_of, wrap
-from timesep.timing._mdl import Candidate
 from timesep.timing._sample import Floats, Sample
 
 _DISTINCT = 2.0  # Deviations by which a feature must differ between two trains to tell them apart.
@@ -47,16 +47,17 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
     return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [])
 
 
-def with_multipath(candidate: Candidate, sample: Sample, names: Sequence[str]) -> _core.Parameters:
-    """The parameters of `candidate`, with each source that is a weaker copy of another marked as its echo.
+def mark_multipath(
+    sources: list[_core.SteadySource], labels: NDArray[np.int32], sample: Sample, names: Sequence[str]
+) -> None:
+    """Mark each of `sources` that is a weaker copy of another as its echo.
 
     A reflection is locked to its emitter and differs from it in level, perhaps in angle, and in nothing else.
     """
     levels = np.array([is_level(name) for name in names], bool)
     fixed = ~levels & np.array([not turn_of(name) for name in names], bool)
-    if not levels.any() or not candidate.sources:
-        return candidate.parameters
-    sources, labels = [source.replace() for source in candidate.sources], candidate.fit.labelling.sources
+    if not levels.any():
+        return
     for direct, echo in permutations(range(len(sources)), 2):
         jitter = max(sources[direct].std, sources[echo].std)
         if abs(sources[direct].mean - sources[echo].mean) > jitter or sources[direct].echo_of >= 0:
@@ -69,7 +70,6 @@ def with_multipath(candidate: Candidate, sample: Sample, names: Sequence[str]) -
         differences = _differences(origins, copies)
         if locked and (differences[levels] < -_DISTINCT).any() and not (np.abs(differences[fixed]) > _DISTINCT).any():
             sources[echo].echo_of = direct
-    return candidate.parameters.replace(model=_core.Steady(sources=sources))
 
 
 def _differences(first: Sample, second: Sample) -> Floats:

@@ -35,6 +35,11 @@ class Candidate:
         return model.sources if isinstance(model, _core.Steady) else []
 
     @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """The events of each steady source."""
+        return _counts(self.fit, len(self.sources))
+
+    @cached_property
     def unassigned(self) -> NDArray[np.bool_]:
         return np.asarray(self.fit.labelling.sources < 0)
 
@@ -56,12 +61,15 @@ def judge(fit: _core.Fit, sample: Sample) -> Candidate:
     elif model.plain:
         cost = len(model.sources) * math.log(len(sample))  # Equation 2.4.1 of the thesis.
     else:
-        counts = np.bincount(fit.labelling.sources + 1, minlength=len(model.sources) + 1)[1:].tolist()
-        cost = _cost_of_sources(model.sources, counts)
+        cost = _cost_of_sources(model.sources, _counts(fit, len(model.sources)).tolist())
     clutter = parameters.clutter
     cost += _cost_of_rate(clutter.rate * sample.span) + sum(_cost_of_rate(b * len(sample)) for b in clutter.bursts)
     cost += sum(1.5 * math.log(len(sample)) for feature in parameters.features if feature.telling)
     return Candidate(fit, cost - fit.history[-1])
+
+
+def _counts(fit: _core.Fit, n_sources: int) -> NDArray[np.intp]:
+    return np.bincount(fit.labelling.sources + 1, minlength=n_sources + 1)[1 : n_sources + 1]
 
 
 def _cost_of_rate(count: float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class SteadyFit:
         candidates = _refine(self.sample, starts, clutter, iterations, pruning or _core.Pruning())
         for candidate in candidates:
             count = len(candidate.sources)
-            self.by_count[count] = shortest(self.by_count.get(count, candidate), candidate)
+            if candidate.counts.all():
+                self.by_count[count] = shortest(self.by_count.get(count, candidate), candidate)
         return candidates
 
     def grow(self, most: int = _core.MOST_SOURCES) -> Candidate:
@@ -87,23 +88,15 @@ class SteadyFit:
         sources, labels = candidate.sources, candidate.fit.labelling.sources
         rest = self.sample[candidate.unassigned]
         for k, source in enumerate(sources):
-            if _is_weak(source, np.sum(labels == k), self.sample):
+            if _is_weak(source, candidate.counts[k], self.sample):
                 yield _without(sources, k)
             if len(rest) > 7 and not source.stagger:
                 fuller = with_stagger(source, self.sample[labels == k], rest)
                 if fuller.mean < 0.9 * source.mean:
                     yield [*_without(sources, k), fuller]
-        # Two sources of nearly one mean may be one at half of it. If not, EM barely moves them apart.
         for (j, first), (k, second) in combinations(enumerate(sources), 2):
             if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
                 yield [*_without(sources, j, k), first.replace(mean=first.mean / 2)]
-                for apart in (0.06, 0.2):
-                    middle, half = (first.mean + second.mean) / 2, apart * first.std
-                    yield [
-                        *_without(sources, j, k),
-                        first.replace(mean=middle - half),
-                        second.replace(mean=middle + half),
-                    ]
                 break
 
     def is_clear(self) -> bool:
@@ -125,6 +118,8 @@ class SteadyFit:
         effort = 0.5 * min(1.0, 150 / len(self.sample)) * min(1.0, 0.15 + 4 * doubt)
         tried: set[Candidate] = set()
         even = even_counts(self.sample.times)
+        if self.wanted and 0 < len(self.best.sources) < self.wanted:
+            self.refine([_split_slowest(self.best.sources, self.wanted)], _clutter_share(self.best))
         for count in [self.wanted] if self.wanted else even:
             self._climb(self._fresh(count, max(int(3 * count**1.5 * effort), 2)))
         for _ in range(12):
@@ -182,7 +177,7 @@ class SteadyFit:
         doubtful = [
             k
             for k, source in enumerate(sources)
-            if _is_weak(source, np.sum(labels == k), self.sample)
+            if _is_weak(source, candidate.counts[k], self.sample)
             or doubt[k] > 0.1 * rates[k] * self.sample.span
             or len(self.sample) < _SMALL
         ]
@@ -230,6 +225,30 @@ def _refine(
     parameters = [sample.parameters(_core.Steady(sources=sources), rate) for sources in starts]
     tolerance = 0.1 + len(sample) / 2000
     return [judge(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning)]
+
+
+def _split_slowest(sources: Sources, count: int) -> Sources:
+    """`count` sources, of which some take turns at the events of the slowest of `sources`."""
+    *others, slowest = sorted(sources, key=lambda source: source.mean)
+    turns = count - len(others)
+    return others + [slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[])] * turns
+
+
+def twins_apart(candidate: Candidate) -> Sources:
+    """The sources, with any two whose means are too close to measure set a standard error apart.
+
+    That is the typical difference under the posterior. At the likeliest, about 0, nothing says who is who after the
+    two have crossed.
+    """
+    sources, counts = [source.replace() for source in candidate.sources], candidate.counts
+    for j, k in pairwise(sorted(range(len(sources)), key=lambda k: sources[k].mean)):
+        error = math.sqrt(sources[j].std ** 2 / counts[j] + sources[k].std ** 2 / counts[k])
+        difference = sources[k].mean - sources[j].mean
+        if difference < error:
+            shift = (math.hypot(difference, error) - difference) / 2
+            sources[j].mean -= shift
+            sources[k].mean += shift
+    return sources
 
 
 def _without(sources: Sources, *dropped: int) -> Sources:
