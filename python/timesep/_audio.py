@@ -90,7 +90,7 @@ def as_floats(audio: NDArray[Any]) -> NDArray[np.floating[Any]]:
         return audio
     if audio.dtype.itemsize > 4:
         return audio.astype(np.float64)
-    floats = np.multiply(audio, 2.0 ** (1 - 8 * audio.dtype.itemsize), dtype=np.float32)
+    floats: NDArray[np.float32] = np.multiply(audio, 2.0 ** (1 - 8 * audio.dtype.itemsize), dtype=np.float32)
     return floats - np.float32(1) if audio.dtype.kind == "u" else floats
 
 

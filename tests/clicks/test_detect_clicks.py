@@ -87,6 +87,17 @@ def test_clicks_at_the_very_ends_are_found():
     assert detect(audio, FS).times == pytest.approx([0, 1], abs=2e-4)
 
 
+@pytest.mark.parametrize("pitch", [50, 1000, 7777])
+def test_a_loud_tone_makes_no_click_where_the_sound_ends(pitch):
+    assert len(detect(noise(0.5)[:, 0] + np.sin(2 * np.pi * pitch * np.arange(FS // 2) / FS + 1), FS)) == 0
+
+
+def test_a_tone_is_no_part_of_a_click():
+    found = detect(add_click(noise(1.0) + 0.1 * np.sin(np.arange(FS)[:, None]), 0.5), FS)
+    assert found.features["level_db"] == pytest.approx([-20], abs=1.5)
+    assert found.features["centre_khz"] == pytest.approx([9], abs=0.3)
+
+
 @pytest.mark.parametrize("background", [0, 1e-6, 1e-2])
 def test_clicks_on_any_background_are_counted_right(background):
     audio = noise(1.0) * 1e3 * background

@@ -44,7 +44,7 @@ std::vector<Filter> make_filters(std::size_t block, double fs, const DetectOptio
   if (options.threshold) return {butterworth_filter(block, band)};
   if (options.band) return {band_filter(block, band.low, band.high)};
   std::vector<Filter> filters;
-  for (double high = band.high; high / 4 >= band.low; high /= 2) filters.push_back(band_filter(block, high / 4, high));
+  for (int step = 2; 0.25 / step >= band.low; step *= 2) filters.push_back(band_filter(block, 0.25 / step, 1.0 / step));
   return filters;
 }
 

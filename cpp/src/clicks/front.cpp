@@ -52,6 +52,13 @@ bool Front::admits(const Peak& peak) const {
 bool Front::ends_a_tone(const Click& click) const {
   const std::ptrdiff_t size = segments_.frame() / 32, at = std::lround(click.time * sound_.fs);
   const double level = std::pow(10.0, click.level / 20) / trace_.scale;
+  // The sound's own ends cut off every tone. Only what is louder than they are counts as a click there.
+  const std::int64_t sample = segments_.origin(segment_.value_or(0)) + at;
+  if (sample < 3 * size || sample >= sound_.frames - 3 * size) {
+    const std::span inside(&trace_.samples[at + (sample < 3 * size ? 4 : -14) * size], 10 * size);
+    const auto [lowest, highest] = std::ranges::minmax(inside);
+    if (level < 0.75 * (highest - lowest)) return true;
+  }
   const auto turn = std::polar(1.0, 2 * std::numbers::pi * click.peak_frequency / sound_.fs);
   // The amplitude at the click's frequency in the nth short window from it, over the click's own.
   const auto share = [&](std::ptrdiff_t nth) {

@@ -54,8 +54,9 @@ TIMESEP_INLINE void add_taps(const float* power, std::span<const Ear::Tap> taps,
   constexpr std::size_t kRun = 1024;
   for (std::size_t first = 0; first < count; first += kRun) {
     const std::size_t last = std::min(first + kRun, count);
-    for (const auto [offset, weight] : taps) {
-      const float* shifted = power + offset;
+    for (const Ear::Tap& tap : taps) {
+      const float* shifted = power + tap.offset;
+      const float weight = tap.weight;
 #pragma omp simd
       for (std::size_t n = first; n < last; ++n) scores[n] += weight * shifted[n];
     }

@@ -51,9 +51,9 @@ TIMESEP_INLINE float total(const float* x, std::size_t count) {
 TIMESEP_INLINE std::size_t next_above(const float* x, std::size_t begin, std::size_t end, float height) {
   constexpr std::size_t kRun = 32;
   for (; begin + kRun <= end; begin += kRun) {
-    int any = 0;
+    unsigned any = 0;
 #pragma omp simd reduction(| : any)
-    for (std::size_t n = begin; n < begin + kRun; ++n) any |= x[n] + x[n + 1] > height;
+    for (std::size_t n = begin; n < begin + kRun; ++n) any |= static_cast<unsigned>(x[n] + x[n + 1] > height);
     if (any != 0) break;
   }
   while (begin < end && x[begin] + x[begin + 1] <= height) ++begin;

@@ -20,7 +20,9 @@ Sound sound_of(std::span<const float> samples, double fs, int channels) {
           }};
 }
 
-std::size_t longest_clip(double fs) { return std::size_t{1} << std::clamp(std::lround(std::log2(0.02 * fs)), 8L, 14L); }
+std::size_t longest_clip(double fs) {
+  return std::size_t{1} << static_cast<unsigned>(std::clamp(std::lround(std::log2(0.02 * fs)), 8L, 14L));
+}
 
 namespace clicks {
 namespace {

@@ -28,11 +28,11 @@ constexpr std::size_t kRing = 2 * kApart + 1;
 /// Windows a frame. Returns whether it is not constant.
 TIMESEP_INLINE bool take_frame(const float* x, const float* window, std::size_t size, float* out) {
   const float first = x[0];
-  int differs = 0;
+  unsigned differs = 0;
 #pragma omp simd reduction(| : differs)
   for (std::size_t n = 0; n < size; ++n) {
     out[n] = x[n] * window[n];
-    differs |= x[n] != first;
+    differs |= static_cast<unsigned>(x[n] != first);
   }
   return differs != 0;
 }
@@ -57,11 +57,11 @@ TIMESEP_INLINE bool narrow_peaks(const float* re, const float* im, const float* 
 #pragma omp simd
   for (std::size_t k = 0; k <= bins; ++k) power[k + 1] = (re[k] * re[k] + im[k] * im[k]) * gain[k] * gain[k];
   power[0] = power[2];
-  int any = 0;
+  unsigned any = 0;
 #pragma omp simd reduction(| : any)
   for (std::size_t k = 0; k < bins; ++k) {
     ratio[k] = (power[k] + power[k + 1] + power[k + 2]) * (1.0F / 3);
-    any |= ratio[k] > kTone;
+    any |= static_cast<unsigned>(ratio[k] > kTone);
   }
   if (any == 0) return false;
   for (std::size_t group = 0; group < groups; ++group) {
@@ -76,7 +76,7 @@ TIMESEP_INLINE bool narrow_peaks(const float* re, const float* im, const float* 
 #pragma omp simd reduction(| : any)
     for (std::size_t k = group * kGroup; k < (group + 1) * kGroup; ++k) {
       ratio[k] *= share;
-      any |= ratio[k] > kTone;
+      any |= static_cast<unsigned>(ratio[k] > kTone);
     }
   }
   return any != 0;
@@ -189,8 +189,12 @@ void Whitener::measure_background(White& out) {
     const float divisor = unit * (flatten_ ? std::max(smooth, floor) : mean) + kTiny;
     gain_[k] = 1 / std::sqrt(divisor);
     out.noise[k] = unit * smooth / divisor;
-    out.colour[k] = std::sqrt(divisor / hop);
+    first[k] = std::sqrt(divisor / hop);
   }
+  // A click is too short to have the fine notch that was cut for a tone, so undoing that would only add the tone.
+  const auto at = [&](std::ptrdiff_t k) { return first[std::clamp<std::ptrdiff_t>(k, 0, bins - 1)]; };
+  for (std::ptrdiff_t k = 0; k < std::ssize(first); ++k)
+    out.colour[k] = median(at(k - 24), at(k - 12), at(k), at(k + 12), at(k + 24));
 }
 
 void Whitener::mark_tones(std::size_t frame) {
@@ -208,8 +212,7 @@ void Whitener::cut_tones(std::size_t frame, float* gain) {
   if (tonal_[frame + kApart]) others[1] = &tones_[(frame + kApart) % kRing * stride_];
   if (!others[0] && !others[1]) return;
   int tones = 0;
-  for (std::ptrdiff_t k = 1; k < bins; ++k)
-    tones += static_cast<int>(ratio[k] > kTone) & static_cast<int>(ratio[k - 1] <= kTone);
+  for (std::ptrdiff_t k = 1; k < bins; ++k) tones += ratio[k] > kTone && ratio[k - 1] <= kTone ? 1 : 0;
   if (tones > kMostTones) return;
   for (std::ptrdiff_t k = 0; k < bins; ++k) {
     if (ratio[k] <= kTone) continue;

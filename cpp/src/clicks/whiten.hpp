@@ -16,7 +16,9 @@ struct White {
   double scale = 0.0;
 
   /// The place in `noise` and `colour` of a frequency given in cycles a sample.
-  [[nodiscard]] std::size_t bin(double frequency) const { return frequency * 2 * (noise.size() - 1) + 0.5; }
+  [[nodiscard]] std::size_t bin(double frequency) const {
+    return (static_cast<std::size_t>(frequency * 4 * (noise.size() - 1)) + 1) / 2;
+  }
 };
 
 /// Divides short spectra by the typical spectrum of the segment, and takes out narrow peaks that outlast a frame.

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <type_traits>
 
 #include "support/require.hpp"
 #include "support/simd.hpp"
@@ -76,7 +77,7 @@ struct SplitRows {
   const float* re;
   const float* im;
   TIMESEP_INLINE Row<T> operator[](std::size_t row) const {
-    constexpr std::size_t kWidth = sizeof(T) / sizeof(float);
+    constexpr std::size_t kWidth = std::is_same_v<T, float> ? 1 : kLanes;
     return Row<T>::load(re + row * kWidth, im + row * kWidth);
   }
 };

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from timesep.cli._frame import INPUT, OUTPUT, progress_bar, threads_option, zone_option
+from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, threads_option, zone_option
 
 
 @click.command("detect")
@@ -14,7 +14,7 @@ from timesep.cli._frame import INPUT, OUTPUT, progress_bar, threads_option, zone
 @click.option("-o", "--output", type=OUTPUT, help="Table of clicks: .csv, .tsv, .xlsx or .parquet.  [default: print]")
 @click.option("--raven", type=OUTPUT, help="Also write a Raven selection table.")
 @click.option("--audacity", type=OUTPUT, help="Also write Audacity labels.")
-@click.option("--plot", type=OUTPUT, help="Draw the waveform with its clicks.")
+@click.option("--plot", type=OUTPUT, help="Draw the waveform with its clicks: .png, .pdf or .svg.")
 @click.option("--band", type=(float, float), metavar="LOW HIGH", help="Band in Hz.  [default: each click's own]")
 @click.option("--dead-time", type=float, help="Least seconds between clicks.  [default: from each click's band]")
 @click.option("--false-alarms", type=float, help="Clicks a second that plain noise may give.  [default: 0.01]")
@@ -42,6 +42,8 @@ def command(
 
     if output:
         check_table_path(output)
+    if plot:
+        check_picture_path(plot)
     timeline = io.read_timeline(recordings, zone=zone)
     with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs:
         drafts = {path: outputs.add(path) for path in (output, raven, audacity, plot) if path}
@@ -53,9 +55,14 @@ def command(
         if audacity:
             io.write_audacity(drafts[audacity], events)
         if plot:
+            from matplotlib.figure import Figure
+
+            from timesep.plot import _style
             from timesep.plot import clicks as draw
 
-            draw(timeline, None, events).figure.savefig(drafts[plot])
+            figure = Figure(_style.SIZE, _style.DPI, layout="constrained")
+            draw(timeline, None, events, ax=figure.add_subplot())
+            figure.savefig(drafts[plot])
         if output:
             io.write_table(io.event_table(events), drafts[output])
         else:

@@ -133,7 +133,7 @@ def detect(
     if progress is not None:
         progress(1.0)
     if len(detector.channels) > 1:
-        found.features["channel"] = found.channels + 1.0
+        found.features["channel"] = found.channels.astype(np.float64) + 1
     if false_alarms is not None:
         found.features["log_odds"] = np.log(false_alarms / found.noise_rates(detector.recording.seconds))
     return detector.recording.events(found.times, found.features)

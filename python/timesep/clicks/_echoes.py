@@ -64,10 +64,10 @@ def without_echoes(candidates: Candidates, clicks: Indices) -> Indices:
     lag = np.quantile(gaps, 0.2)
     echo = (np.abs(gaps - lag) < 0.03 * lag) & (steps < 1)
     if echo.mean() >= 0.3 and not (echo[1:] & echo[:-1]).any() and np.median(gaps[~echo]) > 1.3 * lag:
-        return clicks[~np.r_[False, echo]]
+        return np.asarray(clicks[np.append(True, ~echo)])
     # An echo may also come half way, or later. Then its level gives it away.
     if len(gaps) >= 8 and np.mean(steps[1:] * steps[:-1] < 0) > 0.85 and np.median(np.abs(steps)) > 4:
-        return clicks[np.r_[steps[0] < 0, steps > 0]]
+        return np.compress(np.append(steps[0] < 0, steps > 0), clicks)
     return clicks
 
 
@@ -126,4 +126,4 @@ def _locked_pairs(
 def _rarities(trials: int, chance: float) -> Floats:
     """Minus the log probability of at least 0, 1, ... successes."""
     each = [math.comb(trials, k) * chance**k * (1 - chance) ** (trials - k) for k in range(trials + 1)]
-    return -np.log(np.r_[np.cumsum(each[::-1])[::-1], each[-1]])
+    return np.array([-math.log(sum(each[min(least, trials) :])) for least in range(trials + 2)])

@@ -80,7 +80,7 @@ def _last_page(source: list[Bout], bout: Bout) -> list[Bout]:
 def _shared(source: list[Bout], bout: Bout) -> int:
     times = bout.clicks.times
     pairs = (earlier.clicks.times[nearest(earlier.clicks.times, times)] for earlier in _last_page(source, bout))
-    return sum(np.count_nonzero(np.abs(paired - times) < _SAME_CLICK) for paired in pairs)
+    return sum(int(np.count_nonzero(np.abs(paired - times) < _SAME_CLICK)) for paired in pairs)
 
 
 def _clash(source: list[Bout], bout: Bout) -> bool:

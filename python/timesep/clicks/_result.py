@@ -53,7 +53,7 @@ def separation(
     if len(own := np.flatnonzero(labels >= 0)):
         found = own[nearest(events.times[own], np.nan_to_num(origins))]
         echo_of = np.where(np.abs(events.times[found] - origins) < _SAME_CLICK, found, -1)
-    features = events.features | ({"channel": events.channels + 1.0} if several_channels else {})
+    features = events.features | ({"channel": events.channels.astype(np.float64) + 1} if several_channels else {})
     periods = column([np.full(bout.kept.sum(), bout.period) for bout in bouts], np.nan)
 
     _, firsts, inverse = np.unique(trains[own], return_index=True, return_inverse=True)

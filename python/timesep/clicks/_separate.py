@@ -86,7 +86,7 @@ def separate_clicks(
     sources = link(bouts, n_sources)
     if n_sources is not None and len(sources) < n_sources:
         warnings.warn(f"n_sources is {n_sources}, but only {len(sources)} could be heard", stacklevel=2)
-    settings = {"n_sources": n_sources, "band": band and [float(edge) for edge in band]}
+    settings: dict[str, object] = {"n_sources": n_sources, "band": band and [float(edge) for edge in band]}
     settings |= {"dead_time": dead_time and float(dead_time), "max_delay": float(max_delay)}
     result = separation(sources, bouts, rest, len(detector.channels) > 1, settings)
     if progress is not None:

@@ -50,9 +50,9 @@ def look_again(
                 rate=_PEAKS / period,
             )
         )
-    for table, length in zip(_core.listen(sound, detector.options, voices, detector.threads), lengths, strict=True):
+    for table, seconds in zip(_core.listen(sound, detector.options, voices, detector.threads), lengths, strict=True):
         delays = np.full((len(table), len(detector.channels)), np.nan)
-        page = _merge(page, Candidates.from_core(table, delays, detector.channels), length)
+        page = _merge(page, Candidates.from_core(table, delays, detector.channels), seconds)
     return page
 
 
