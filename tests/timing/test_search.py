@@ -155,6 +155,11 @@ def test_exact_search_refuses_a_size_that_it_cannot_finish():
         timesep.separate(simulate.steady(sources, 5000, seed=0).times, sources=sources, search="exact")
 
 
+def test_a_start_with_no_jitter_and_no_events_does_no_harm():
+    result = timesep.separate(np.arange(50.0), start=[Source(1, 0.01), Source(77, 0), Source(2.3, 0.1)])
+    assert np.mean(result.labels == 0) > 0.9
+
+
 @pytest.mark.parametrize("fit", ["em", "am"])
 def test_the_best_of_several_starts_wins(fit):
     mixture = simulate.steady([Source(3.0, 0.03), Source(4.4, 0.03)], 300, seed=2)

@@ -19,7 +19,10 @@ _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature 
 def as_vector(values: ArrayLike, name: str, n_events: int) -> Floats:
     """One number for each event, with NaN for a missing one."""
     try:
-        vector = np.array(values.astype(np.float64).filled(np.nan) if hasattr(values, "filled") else values, np.float64)
+        masked = hasattr(values, "mask") and isinstance(values, np.ndarray)  # Without importing numpy.ma.
+        vector: Floats = (
+            np.ma.asarray(values, np.float64).filled(np.nan).copy() if masked else np.array(values, np.float64)
+        )
     except (TypeError, ValueError) as problem:
         raise ValueError(f"{name} is not numeric ({problem}); give numbers, with NaN for a missing one") from None
     if vector.shape != (n_events,):

@@ -152,14 +152,17 @@ def assemble(
         echo_of = np.where(echo_of < 0, -1, clock.order[echo_of])
     spans = clock.origin + clock.offsets[np.stack([trains["first"], trains["last"]], axis=1)]
     return Separation(
-        clock.given,
-        *(clock.unsort(values) for values in (labels, labelling.trains, labelling.confidence, echo_of)),
-        len(kept),
-        features,
-        choice.parameters,
-        settings,
-        choice.lengths,
-        trains,
-        spans,
-        kept,
+        times=clock.given,
+        labels=clock.unsort(labels),
+        train_labels=clock.unsort(labelling.trains),
+        confidence=clock.unsort(labelling.confidence),
+        echo_of=clock.unsort(echo_of),
+        n_sources=len(kept),
+        features=features,
+        parameters=choice.parameters,
+        settings=settings,
+        mdl=choice.lengths,
+        _trains=trains,
+        _spans=spans,
+        _steady=kept,
     )

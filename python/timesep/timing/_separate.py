@@ -114,9 +114,14 @@ def separate(
         choice, labelling = fit_and_label(sample, request, search, progress)
 
     trains = _core.find_sources(*sample.arrays, choice.parameters, labelling, n_sources)
-    settings = {"model": model, "n_sources": n_sources, "features": list(vectors), "search": asdict(search), "fit": fit}
-    if sources is not None:
-        settings["sources"] = [{"mean": source.mean, "std": source.std} for source in known]
+    settings = {
+        "sources": [[source.mean, source.std] for source in known],
+        "model": model,
+        "n_sources": n_sources,
+        "features": list(vectors),
+        "search": asdict(search),
+        "fit": fit,
+    }
     if progress is not None:
         progress(1.0)
     return assemble(clock, vectors, choice, labelling, trains, settings)
@@ -134,7 +139,7 @@ def as_steady(sources: Sequence[Source], *, known: bool) -> list[_core.SteadySou
     return [
         _core.SteadySource(
             mean=float(np.mean(source.stagger)) if source.stagger else source.mean,
-            std=source.std,
+            std=max(source.std, 1e-9 * source.mean),
             miss=0.02 if source.miss is None else source.miss,
             stagger=source.stagger,
             known_rhythm=known,

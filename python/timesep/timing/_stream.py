@@ -225,7 +225,7 @@ class Stream:
         labelling = _core.separate(
             *block.arrays, self._choice.parameters, _core.Pruning(cap=16), threads=1, progress=None
         )
-        unassigned = np.sum(labelling.sources < 0) - np.sum(labelling.echo_of >= 0)
+        unassigned = np.count_nonzero(labelling.sources < 0) - np.count_nonzero(labelling.echo_of >= 0)
         slack = 0.01 if self._choice.model == "steady" else 0.1
         return bool(unassigned > (1.5 * self._choice.unassigned + slack) * len(block) + 2)
 
