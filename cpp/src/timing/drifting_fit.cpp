@@ -159,7 +159,6 @@ Parameters guess_drifting(std::span<const double> times, double step) {
   constexpr std::size_t kLags = 24;
   constexpr std::size_t kCrowd = 16;
   check(Events{times}, 0);
-  check(Parameters{.model = Drifting{}, .step = step});
   const auto sample = times.first(std::min<std::size_t>(times.size(), 4096));
   std::vector<double> gaps;
   for (std::size_t k = 1; k < sample.size(); ++k) {
@@ -197,9 +196,11 @@ Parameters guess_drifting(std::span<const double> times, double step) {
     period = gap * std::exp((bin + 0.5 - kBins / 2.0) * kBinWidth);
   }
   if (best == 2.5) period = 2.5 * gap;
-  return {.model = Drifting{.period = period, .birth = 0.03 / gap, .storms = false},
-          .clutter = {.rate = 0.03 / gap, .bursts = {0.003, 0.003, 0.01, 0.02}, .gap = gap},
-          .step = step};
+  Parameters guess{.model = Drifting{.period = period, .birth = 0.03 / gap, .storms = false},
+                   .clutter = {.rate = 0.03 / gap, .bursts = {0.003, 0.003, 0.01, 0.02}, .gap = gap},
+                   .step = step};
+  check(guess);
+  return guess;
 }
 
 }  // namespace timesep

@@ -32,8 +32,9 @@ bool a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite() {
   return std::abs(source.mean - 1.0) < 1e-6 && source.std < 0.1;
 }
 
-bool a_guess_refuses_a_negative_step() {
-  return refused([] { return guess_drifting(seconds(50), -1.0); });
+bool a_guess_is_valid_or_refused() {
+  return refused([] { return guess_drifting(seconds(50), -1.0); }) &&
+         refused([] { return guess_drifting(std::vector{0.0, 1e-300, 2e-300}); });
 }
 
 }  // namespace
@@ -41,7 +42,7 @@ bool a_guess_refuses_a_negative_step() {
 int main() {
   int failures = 0, number = 0;
   for (const auto test :
-       {a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite, a_guess_refuses_a_negative_step}) {
+       {a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite, a_guess_is_valid_or_refused}) {
     ++number;
     if (test()) continue;
     std::cerr << "finding " << number << " has come back\n";
