@@ -196,8 +196,9 @@ Parameters guess_drifting(std::span<const double> times, double step) {
     period = gap * std::exp((bin + 0.5 - kBins / 2.0) * kBinWidth);
   }
   if (best == 2.5) period = 2.5 * gap;
-  Parameters guess{.model = Drifting{.period = period, .birth = 0.03 / gap, .storms = false},
-                   .clutter = {.rate = 0.03 / gap, .bursts = {0.003, 0.003, 0.01, 0.02}, .gap = gap},
+  // EM sheds clutter far more readily than trains that it has made of clutter, so it starts with plenty.
+  Parameters guess{.model = Drifting{.period = period, .birth = 0.02 / gap, .storms = false},
+                   .clutter = {.rate = 0.15 / gap, .bursts = {0.04, 0.04, 0.04, 0.04}, .gap = gap},
                    .step = step};
   check(guess);
   return guess;

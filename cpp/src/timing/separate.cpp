@@ -12,7 +12,9 @@ namespace timesep {
 // Features raise the stakes of every event, and with them the margin from which a path can come back.
 Pruning Pruning::suited_to(const Parameters& parameters) {
   const auto* drifting = std::get_if<Drifting>(&parameters.model);
-  if (drifting == nullptr) return {};
+  if (drifting == nullptr) {
+    return {.cap = std::clamp<std::size_t>(25 * std::get<Steady>(parameters.model).sources.size(), 100, 400)};
+  }
   const double at_once = drifting->period / parameters.clutter.gap;
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
   return {.margin = features ? 13.0 : 9.0,

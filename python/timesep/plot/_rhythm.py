@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep import rhythm
 from timesep._clock import read_clock
-from timesep.plot._style import axes, colour, literal, marker
+from timesep.plot._style import axes, colour, literal, log_axis, marker
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -76,7 +76,7 @@ def pri_map(
     image = np.where(shade[..., None] >= 2, greys.to_rgba(shade - 2, bytes=True), faint(shade, bytes=True))
     ax.pcolormesh(columns, rows, image, rasterized=True)
     if found.widths[-1] > found.widths[0]:
-        _log_ticks(ax, "y", rows[-1] / rows[0])
+        log_axis(ax, "y", rows[-1] / rows[0])
     ax.figure.colorbar(greys, ax=ax, pad=0.01, aspect=35, label="Pairs in step, per interval")
 
     if result is not None:
@@ -121,7 +121,7 @@ def histogram(
     for label, source in enumerate(() if result is None else result.sources):
         ax.plot(source.mean, 0, "^", color=colour(label), markersize=9, markeredgecolor="white", label=_name(label))
     if found.widths[-1] > found.widths[0]:
-        _log_ticks(ax, "x", edges[-1] / edges[0])
+        log_axis(ax, "x", edges[-1] / edges[0])
     ax.set(xlim=(edges[0], edges[-1]), ylim=(-0.04 * ax.get_ylim()[1], None))
     _legend_below(ax, [])
     return ax
@@ -215,18 +215,6 @@ def _edges(centres: NDArray[np.float64], widths: NDArray[np.float64]) -> NDArray
         return np.asarray(centres + widths * [-0.5, 0.5])
     middles = (centres[1:] + centres[:-1]) / 2
     return np.asarray(np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]])
-
-
-def _log_ticks(ax: "Axes", which: str, ratio: float) -> None:
-    """Make an axis logarithmic, with plain numbers on it."""
-    from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
-
-    ax.set(**{f"{which}scale": "log"})
-    axis = ax.xaxis if which == "x" else ax.yaxis
-    multiples = (1, 1.5, 2, 3, 5, 7) if ratio < 30 else (1, 2, 5) if ratio < 1e4 else (1,)
-    axis.set_major_locator(AutoLocator() if ratio < 3 else LogLocator(subs=multiples))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _say(ax: "Axes", text: str) -> "Axes":

@@ -82,7 +82,7 @@ def train_intervals(result: "Separation") -> NDArray[np.float64]:
 
 def _scale_intervals(ax: "Axes", intervals: NDArray[np.float64]) -> None:
     if len(intervals) and intervals.max() > 12 * intervals.min():
-        ax.set_yscale("log")
+        _style.log_axis(ax, "y", intervals.max() / intervals.min())
     else:
         ax.set_ylim(0, 1.1 * intervals.max() if len(intervals) else 1)
 

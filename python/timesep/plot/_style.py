@@ -43,6 +43,18 @@ def axes(ax: "Axes | None") -> "Axes":
     return ax
 
 
+def log_axis(ax: "Axes", which: str, ratio: float) -> None:
+    """Make an axis logarithmic, with plain numbers on it."""
+    from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
+
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    multiples = (1, 1.5, 2, 3, 5, 7) if ratio < 30 else (1, 2, 5) if ratio < 1e4 else (1,)
+    axis.set_major_locator(AutoLocator() if ratio < 3 else LogLocator(subs=multiples))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def literal(text: str) -> str:
     """A user's `text`, such as a file or column name, kept from being read as a formula."""
     return text.replace("$", r"\$")

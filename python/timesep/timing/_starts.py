@@ -18,20 +18,19 @@ def likely_sources(times: Floats, span: float, step: float, most: int, jitter: f
     n = len(times)
     if n < 3 or not span:
         return []
-    shortest, longest = max(0.05 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
+    shortest, longest = max(0.1 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
     if shortest >= longest:
         return []
-    width = max(0.1 / n, 1e-4)
+    width = max(0.25 / n, 1.5e-4)
     n_bins = int(math.log(longest / shortest) / width) + 1
-    gaps = np.concatenate([times[lag:] - times[:-lag] for lag in range(1, min(_LAGS + 1, n))])
-    gaps = gaps[(gaps >= shortest) & (gaps < longest)]
-    logs = np.log((gaps / shortest).astype(np.float32))
-    counts = np.bincount((logs / width).astype(np.intp), minlength=n_bins + 1).astype(np.float32)
+    centres = shortest * np.exp((np.arange(n_bins + 1) + 0.5) * width)
+    pairs, _ = _core.sum_pairs(times, centres, centres * width, phase=_core.Phase.none, last_level=_LAGS, threads=1)
+    counts = pairs.ravel().astype(np.float32)
 
     peaks = []
     while width < 0.25 and len(counts) > 3:
         windows = counts[:-2] + counts[1:-1] + counts[2:]
-        at = np.flatnonzero(windows >= 2)
+        at = 1 + np.flatnonzero((windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]))
         windows, means = windows[at], shortest * np.exp((at + 1.5) * width)
         widths = np.maximum(3 * width * means, 1.2 * step)
         chance = n * n / span * widths * (1 - means / span) + 1e-9
@@ -40,7 +39,7 @@ def likely_sources(times: Floats, span: float, step: float, most: int, jitter: f
         scores = (windows * np.log1p(excess / chance) - excess) * np.sqrt(excess / room) + 0.5 * np.log(widths / means)
         if jitter:
             scores -= 2 * np.log(widths / (3.5 * jitter)) ** 2
-        for best in np.argpartition(-scores, min(3 * most, len(at)) - 1)[: 3 * most].tolist():
+        for best in np.argpartition(-scores, min(most, len(at)) - 1)[:most].tolist():
             miss = min(max(1 - math.sqrt(excess[best] / room[best]), 0.03), 0.4)
             peaks.append((float(scores[best]), float(means[best]), float(widths[best]) / 3.5, miss))
         counts, width = counts[:-1:2] + counts[1::2], 2 * width
