@@ -27,5 +27,8 @@ def table(header, rows, title=None):
         print(f"### {title}\n")
     print("| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
     for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print(
+            "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )
     print()

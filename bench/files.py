@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _measure import table
 
 import timesep
 from timesep import batch, report, simulate
@@ -32,12 +33,6 @@ def best(*calls, rounds=5):
         calls[index[1]]()
         seconds[index] = time.perf_counter() - start
     return seconds.min(axis=0)
-
-
-def table(header, rows):
-    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(f'{cell:.3g}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)
 
 
 def whales(seconds, seed=7):

@@ -4,12 +4,10 @@ python bench/rhythm.py [map] [memory] [floor] [deinterleavers] [--seed 0]
 """
 
 import argparse
-import subprocess
-import sys
-import time
 from functools import partial
 
 import numpy as np
+from _measure import peak_megabytes, table, timed
 
 from timesep import Source, metrics, rhythm, separate, simulate
 
@@ -41,23 +39,6 @@ def numpy_map(times, grid):
     return pairs, real + 1j * imaginary
 
 
-def timed(call, budget=0.3):
-    """The shortest of the runs that fit in `budget` seconds, and the result."""
-    durations = []
-    while sum(durations) < budget:
-        began = time.perf_counter()
-        result = call()
-        durations.append(time.perf_counter() - began)
-    return min(durations), result
-
-
-def table(title, header, rows):
-    print(f"## {title}\n\n| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()
-
-
 def whales(n_events, seed):
     return simulate.whales(3, n_events / 2, seed=seed).times[:n_events]
 
@@ -77,19 +58,15 @@ def map_speed(seed):
             yield f"{len(times):,}", f"{1e3 * baseline:.4g}", *cells, f"{1e3 * default:.3g}"
 
     header = ["Events", "NumPy", "Fixed phase", "Fixed, one thread", "Restarted phase", "Grid from the data"]
-    table("The map of three whales, in ms", header, rows())
+    table(header, rows(), "The map of three whales, in ms")
 
 
 def memory(seed):
     script = (
-        "import resource, timesep\n"
-        f"found = timesep.rhythm.pri_map(timesep.simulate.whales(3, 5e5, seed={seed}).times[:1_000_000])\n"
-        "found.floor()\n"
-        "print(found.events.sum(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        "import timesep\n"
+        f"timesep.rhythm.pri_map(timesep.simulate.whales(3, 5e5, seed={seed}).times[:1_000_000]).floor()"
     )
-    events, peak = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    table("Memory", ["Events", "Peak of the whole process, MB"], [(f"{events:,}", round(megabytes))])
+    table(["Events", "Peak of the whole process, MB"], [("1,000,000", peak_megabytes(script))], "Memory")
 
 
 def floor(seed):
@@ -104,7 +81,7 @@ def floor(seed):
             yield f"{width:.0%}", *(f"{np.mean(found.strength > level):.2%}" for found, level in floors)
 
     header = ["Bin width", "Restarted phase", "Fixed phase", "Fixed, the thesis's floor"]
-    table("Poisson cells above a floor set for 1%", header, rows())
+    table(header, rows(), "Poisson cells above a floor set for 1%")
 
 
 def deinterleavers(seed):
@@ -134,7 +111,7 @@ def deinterleavers(seed):
 
     scenes = {name: [make() for _ in range(20)] for name, make in kinds.items()}
     rows = ((name, *(cell(method, mixtures) for method in methods.values())) for name, mixtures in scenes.items())
-    table("Error and time with nothing given, over 20 scenes", ["Scene", *methods], rows)
+    table(["Scene", *methods], rows, "Error and time with nothing given, over 20 scenes")
 
 
 if __name__ == "__main__":
