@@ -9,13 +9,14 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import soundfile
+from _measure import peak_megabytes, table, timed
 from scipy import signal
 
 import timesep
@@ -32,22 +33,8 @@ SCENES = {
 }
 
 
-def table(title, head, rows):
-    print(f"\n### {title}\n\n| {' | '.join(head)} |\n|{'---|' * len(head)}")
-    for row in rows:
-        print(
-            "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
-            flush=True,
-        )
-
-
-def fastest(call, *arguments, repeats=3, **settings):
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call(*arguments, **settings)
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
+def fastest(call, *arguments, **settings):
+    return timed(lambda: call(*arguments, **settings), least=2)[0]
 
 
 def command(*arguments):
@@ -84,20 +71,18 @@ def speed(_):
     def row(name, sources, seconds, settings):
         scene = simulate.click_audio(sources, seconds, seed=0, **settings)
         given = scene.audio, scene.fs
-        peer = fastest(envelope_detector, *given, repeats=2)
+        peer = fastest(envelope_detector, *given)
         one, every = (fastest(timesep.detect, *given, threads=threads) for threads in (1, None))
-        whole = fastest(timesep.separate_clicks, *given, repeats=2)
+        whole = fastest(timesep.separate_clicks, *given)
         with tempfile.TemporaryDirectory() as folder:
             soundfile.write(path := Path(folder, "sea.wav"), scene.audio, int(scene.fs))
-            shell = [
-                fastest(command, job, path, "-o", path.with_suffix(".csv"), repeats=1) for job in ("detect", "separate")
-            ]
+            shell = [fastest(command, job, path, "-o", path.with_suffix(".csv")) for job in ("detect", "separate")]
         ratios = [f"{peer / one:.1f}", f"{peer / every:.1f}", f"{seconds / every:.0f}", f"{seconds / whole:.0f}"]
         return name, seconds, *ratios, *(f"{taken:.2f}" for taken in shell)
 
     head = ["Scene", "Seconds", "`detect` ÷ SciPy, 1 thread", "all threads", "`detect`, × real time"]
     head += ["`separate_clicks`, × real time", "`timesep detect`, s", "`timesep separate`, s"]
-    table("Speed", head, (row(name, *scene) for name, scene in SCENES.items()))
+    table(head, (row(name, *scene) for name, scene in SCENES.items()), "Speed")
 
 
 def accuracy(scenes):
@@ -111,7 +96,7 @@ def accuracy(scenes):
         return miss_error(scene, claimed(result)), wrong, result.n_sources != sources
 
     rows = ((name, *np.mean([measures(seed, *scene) for seed in range(scenes)], 0)) for name, scene in SCENES.items())
-    table("Accuracy", ["Scene", "1 − F1 of the animals' clicks", "Wrong animal", "Wrong count"], rows)
+    table(["Scene", "1 − F1 of the animals' clicks", "Wrong animal", "Wrong count"], rows, "Accuracy")
 
 
 def weak(scenes):
@@ -136,7 +121,7 @@ def weak(scenes):
         "with timing",
         "and the second look",
     ]
-    table("What timing and shape add to detection: 1 − F1, one sperm whale", head, map(row, (22, 20, 18, 17, 16, 15)))
+    table(head, map(row, (22, 20, 18, 17, 16, 15)), "What timing and shape add to detection: 1 − F1, one sperm whale")
 
 
 def shape(scenes):
@@ -156,7 +141,7 @@ def shape(scenes):
 
     rows = ((snr, *np.mean([errors(seed, snr) for seed in range(2 * scenes)], 0)) for snr in (20, 17, 15, 13, 10))
     head = ["SNR, dB", "Timing alone", "Shape alone", "Online (6.2)", "Batch (6.1)"]
-    table("What shape adds to timing: share of labels wrong, two steady sources", head, rows)
+    table(head, rows, "What shape adds to timing: share of labels wrong, two steady sources")
 
 
 def hour(_):
@@ -167,18 +152,11 @@ def hour(_):
                 file.write(scene.audio)
         rows = []
         for job in "detect", "separate":
-            # A child of a fresh, small process, since Linux counts the parent's memory at the fork towards the peak.
-            taken, peak = subprocess.check_output([sys.executable, "-c", WATCH, job, path, "-o", f"{path}.csv"]).split()
-            rows.append((f"`timesep {job}`", f"{float(taken):.0f}", f"{3600 / float(taken):.0f}", int(peak) // 1024))
-    table("An hour of four channels at 192 kHz, from a file", ["Command", "Seconds", "× real time", "Peak MB"], rows)
-
-
-WATCH = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run([sys.executable, "-m", "timesep", *sys.argv[1:]], check=True, stdout=sys.stderr)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
+            arguments = [job, str(path), "-o", f"{path}.csv"]
+            script = f"from timesep.cli import main\nmain({arguments}, standalone_mode=False)"
+            taken, peak = timed(partial(peak_megabytes, script))
+            rows.append((f"`timesep {job}`", f"{taken:.0f}", f"{3600 / taken:.0f}", peak))
+    table(["Command", "Seconds", "× real time", "Peak MB"], rows, "An hour of four channels at 192 kHz, from a file")
 
 
 def real(folder):
@@ -189,7 +167,7 @@ def real(folder):
         return path.name, len(result.times), result.n_sources, animals
 
     paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-    table("Recordings", ["File", "Sounds", "Animals", "Their clicks"], map(row, paths))
+    table(["File", "Sounds", "Animals", "Their clicks"], map(row, paths), "Recordings")
 
 
 if __name__ == "__main__":

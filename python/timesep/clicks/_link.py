@@ -1,6 +1,6 @@
 """From the animals of each page to those of the whole recording."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _COMPARED = 40  # Clicks on either side of a silence.
 _REMEMBERED = 24  # Sources, the last heard, that a new bout may belong to.
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Bout:
     """One animal's clicks on one page, in time order."""
 
@@ -25,12 +25,6 @@ class Bout:
     """Whether each click is on the page's own part, rather than where it overlaps the next or the last."""
     period: float
     page: int
-    spans: Floats = field(init=False)
-    """Start and end of each train."""
-
-    def __post_init__(self) -> None:
-        runs = (self.clicks.times[self.trains == train] for train in np.unique(self.trains))
-        self.spans = np.array([run[[0, -1]] for run in runs])
 
 
 def link(bouts: list[Bout], n_sources: int | None) -> list[list[Bout]]:
@@ -84,11 +78,12 @@ def _shared(source: list[Bout], bout: Bout) -> int:
 
 
 def _clash(source: list[Bout], bout: Bout) -> bool:
-    """Whether both were clicking at once."""
+    """Whether both were clicking at once. Clicks that only fill the holes in a train do not count."""
     for other in source:
         if other.page == bout.page:
-            common = np.minimum(other.spans[:, 1:], bout.spans[:, 1]) - np.maximum(other.spans[:, :1], bout.spans[:, 0])
-            if common.clip(0).sum() > 2.5 * max(bout.period, other.period):
+            theirs, ours = other.clicks.times, bout.clicks.times
+            close = np.abs(theirs[nearest(theirs, ours)] - ours) < 0.55 * other.period
+            if len(np.unique(nearest(theirs, ours[close]))) > 3:
                 return True
     return False
 
