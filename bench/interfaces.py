@@ -8,13 +8,13 @@ import importlib
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import soundfile
+from _measure import table, timed
 
 import timesep
 from timesep import Source, rhythm, simulate
@@ -51,12 +51,7 @@ def build(native):
 
 
 def best(call, least=2):
-    taken = []
-    while len(taken) < least or sum(taken) < 0.1:
-        start = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - start)
-    return min(taken)
+    return timed(call, 0.1, least)[0]
 
 
 def streamed(times, parameters):
@@ -103,36 +98,29 @@ def command(folder, data, words):
     return partial(run, Path(sys.executable).with_name("timesep"), words[0], path, *words[1:])
 
 
-def main():
+def job_rows(folder, tour, programs):
+    for large in (False, True):
+        for job, size, data, settings, python, cython, words in jobs(tour, large):
+            data.tofile(folder / "data")
+            np.asarray(settings, float).tofile(folder / "settings")
+            taken = [float(run(path, job, folder / "data", folder / "settings")) for path in programs.values()]
+            taken += [best(cython), best(python), best(command(folder, data, words), 1) if words else None]
+            yield job, size, *(f"{1e3 * t:,.{2 if t < 0.01 else 0}f}" if t else "" for t in taken)
+
+
+def start_rows(folder):
+    scripts = ("import numpy", "import timesep", "from timesep import separate")
+    starts = {f"`{script}`": partial(run, sys.executable, "-c", script) for script in scripts}
+    small = simulate.whales(2, 120, seed=31).times
+    starts[f"`timesep separate`, {len(small)} events"] = command(folder, small, ["separate", "-o", "out.csv"])
+    taken = {what: best(call, 5) for what, call in starts.items()}
+    return [(what, f"{1e3 * t:.0f}", f"{t / taken['`import numpy`']:.1f}") for what, t in taken.items()]
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--native", action="store_true", help="also compile the core with -march=native")
     tour, programs = build(parser.parse_args().native)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        print(f"| Job | Input | {' | '.join(programs)} | Cython | Python | Command |")
-        print("| --- | --- |" + " ---: |" * (len(programs) + 3))
-        for large in (False, True):
-            for job, size, data, settings, python, cython, words in jobs(tour, large):
-                data.tofile(folder / "data")
-                np.asarray(settings, float).tofile(folder / "settings")
-                taken = [float(run(path, job, folder / "data", folder / "settings")) for path in programs.values()]
-                taken += [best(cython), best(python), best(command(folder, data, words), 1) if words else None]
-                cells = (f"{1e3 * t:,.{2 if t < 0.01 else 0}f}" if t else "" for t in taken)
-                print(f"| {job} | {size} | {' | '.join(cells)} |", flush=True)
-
-        starts = {
-            "`import numpy`": partial(run, sys.executable, "-c", "import numpy"),
-            "`import timesep`": partial(run, sys.executable, "-c", "import timesep"),
-            "`from timesep import separate`": partial(run, sys.executable, "-c", "from timesep import separate"),
-            "`timesep separate`, 2 whales for 120 s": command(
-                folder, simulate.whales(2, 120, seed=31).times, ["separate", "-o", "out.csv"]
-            ),
-        }
-        taken = {what: best(call, 5) for what, call in starts.items()}
-        print("\n| Start-up | ms | Times `import numpy` |\n| --- | ---: | ---: |")
-        for what, seconds in taken.items():
-            print(f"| {what} | {1e3 * seconds:.0f} | {seconds / taken['`import numpy`']:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+        table(["Start-up", "ms", "Times `import numpy`"], start_rows(Path(name)))
+        table(["Job", "Input", *programs, "Cython", "Python", "Command"], job_rows(Path(name), tour, programs))

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from _measure import table
 
 import timesep
 from timesep import Source, rhythm, simulate
@@ -64,12 +65,14 @@ def measure(name, size):
     return time.process_time() - start, megabytes("VmHWM") - held, np.diff([*heard, time.thread_time()]).max()
 
 
+def row(pool, name):
+    size, unit, _ = JOBS[name]
+    usual, large = (pool.apply(measure, (name, factor * size)) for factor in (1, 10))
+    cells = (cell for seconds, memory, _ in (usual, large) for cell in (f"{seconds:.2f}", f"{memory:.0f}"))
+    return name, f"{size:,} {unit}", *cells, f"{max(usual[2], large[2]):.2f}"
+
+
 if __name__ == "__main__":
-    print("| Job | Usual size | CPU s | MB | CPU s at 10 times | MB at 10 times | Longest wait for Ctrl-C, s |")
-    print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    header = ["Job", "Usual size", "CPU s", "MB", "CPU s at 10 times", "MB at 10 times", "Wait for Ctrl-C, s"]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for name in sys.argv[1:] or JOBS:
-            size, unit, _ = JOBS[name]
-            usual, large = (pool.apply(measure, (name, factor * size)) for factor in (1, 10))
-            cells = f"{usual[0]:.2f} | {usual[1]:.0f} | {large[0]:.2f} | {large[1]:.0f} | {max(usual[2], large[2]):.2f}"
-            print(f"| {name} | {size:,} {unit} | {cells} |", flush=True)
+        table(header, (row(pool, name) for name in sys.argv[1:] or JOBS))
