@@ -60,6 +60,21 @@ def test_whales_are_counted_and_linked(n_whales, error):
     assert all(source.uncertain for source in result.sources)  # Timing alone carries nobody across a pause.
 
 
+def test_a_slow_species_is_found_beside_a_fast_one():
+    mixture = simulate.steady([Source(1.0, 0.01), Source(0.06, 0.001)], 3000, drift=0.02, miss=0.05, seed=1)
+    result = separate(mixture.times)
+    assert result.n_sources == 2
+    assert metrics.error(mixture.truth, result.labels) < 0.03
+
+
+def test_features_separate_more_emitters_than_timing_can():
+    rng = np.random.default_rng(0)
+    mixture = simulate.steady([Source(m, m / 500) for m in 10 ** rng.uniform(-3.5, -2.7, 25)], 3000, miss=0.1, seed=1)
+    ranges = {"frequency_mhz": (2e3, 12e3, 3), "angle_deg": (-180, 180, 2)}
+    features = {name: rng.normal(rng.uniform(a, b, 25)[mixture.truth], noise) for name, (a, b, noise) in ranges.items()}
+    assert metrics.error(mixture.truth, separate(mixture.times, features=features).labels) < 0.05
+
+
 def test_a_staggered_emitter_is_one_source():
     cycle = (0.9e-3, 1.3e-3, 1.05e-3)
     sources = [Source(1e-3, 1e-6, stagger=cycle), Source(0.77e-3, 1e-6)]

@@ -106,13 +106,14 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
 #pragma omp simd
   for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] : kLoneEnd;
   float least = pulse.intervals == 0 ? -12.0F : end - 6.0F;
+  const int most = pulse.intervals == 0 && model.drifting_.spread > 1.2 ? kOptions : kUsualOptions;
   for (;; least += 0.5F) {
     int options = 0;
 #pragma omp simd reduction(+ : options)
     for (int k = 0; k < padded; ++k) options += worth[k] > least ? 1 : 0;
-    if (options <= kOptions) break;
+    if (options <= most) break;
   }
-  std::array<float, 16> values = {};
+  auto& values = track.waits;
   int options = 0;
   for (int k = 0; k < count; ++k) {
     track.events[options] = first + k;
@@ -124,12 +125,12 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
   track.options = options;
   track.cursor = 0;
   values[options] = end;
+  const int lanes = (options + 8) & ~7;
 #pragma omp simd
-  for (int k = 0; k < 16; ++k) values[k] = fast_exp(std::min(values[k], 60.0F));
+  for (int k = 0; k < lanes; ++k) values[k] = fast_exp(std::min(values[k], 60.0F));
   for (int k = options; k-- > 0;) values[k] += values[k + 1];
 #pragma omp simd
-  for (int k = 0; k < 16; ++k) values[k] = fast_log(values[k]);
-  std::copy_n(values.begin(), track.waits.size(), track.waits.begin());
+  for (int k = 0; k < lanes; ++k) values[k] = fast_log(values[k]);
 }
 
 DriftingModel::Track DriftingModel::born(std::int32_t event) const {

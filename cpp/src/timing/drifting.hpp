@@ -20,7 +20,9 @@ namespace timesep {
 class DriftingModel {
  public:
   static constexpr int kReach = 256;
-  static constexpr int kOptions = 12;
+  static constexpr int kOptions = 39;
+  /// Only a newborn, where periods differ widely, keeps more: many of a fast train's events precede a slow one's next.
+  static constexpr int kUsualOptions = 12;
   static constexpr std::int16_t kStorm = 1;  ///< The `Choice::detail` of clutter that a storm brought.
   static constexpr double kBestWait = 1.0;
 

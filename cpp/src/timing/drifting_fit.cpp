@@ -19,12 +19,11 @@ struct Tally {
   double links = 0.0;
   double score = 0.0;
   double births = 0.0;
-  double gaps = 0.0;
   double weight = 0.0;
   double log_variance = 0.0;
   std::array<Vector, kTerms> normal = {};  // Weighted least squares for the prediction.
   Vector moment = {};
-  std::vector<float> intervals;
+  std::array<double, 3> periods = {};  // Weight, sum and sum of squares of the trains' log intervals.
 
   void add_beat(const Pulse& pulse, const PulseFilter::Reading& reading) {
     const double surprise = reading.error * reading.error / pulse.variance;
@@ -62,7 +61,6 @@ Tally replay(const Drifting& drifting, const Parameters& parameters, const Scene
     const auto gap = static_cast<float>(elapsed / drifting.period);
     Pulse& pulse = pulses[event] = pulses[choice.previous];
     tally.links += 1.0;
-    tally.gaps += gap;
     if (!features.empty()) {
       tally.score += features.score(levels[choice.previous], elapsed, event);
       features.update(levels[event] = levels[choice.previous], elapsed, event);
@@ -81,10 +79,14 @@ Tally replay(const Drifting& drifting, const Parameters& parameters, const Scene
       if (reading.beats == 1.0F && on_beat > 0.5) tally.add_beat(pulse, reading);
     }
     filter.update(pulse, gap);
-    tally.intervals.push_back(pulse.next);
   }
   for (std::size_t event = 0; event < decisions.size(); ++event) {
-    if (open[event]) tally.outcomes[drifting.rhythmic ? pulses[event].mood() : 2][3] += 1.0;
+    if (!open[event]) continue;
+    const Pulse& pulse = pulses[event];
+    tally.outcomes[drifting.rhythmic ? pulse.mood() : 2][3] += 1.0;
+    // Each train is one draw from the spread of periods, however long it is, but a brief one may be chance.
+    const double weight = std::pow(std::min(pulse.intervals, 15), 2);
+    for (int power = 0; power < 3; ++power) tally.periods[power] += weight * std::pow(pulse.mean, power);
   }
   return tally;
 }
@@ -125,12 +127,6 @@ void fit_habits(Drifting& drifting, const Tally& tally) {
   drifting.again = std::min((tally.skipped - skips + 5.0 * usual.again) / (tally.skipped + 5.0), 0.7);
 }
 
-double quantile(std::vector<float>& values, double share) {
-  const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, at);
-  return *at;
-}
-
 }  // namespace
 
 void maximise(Drifting& drifting, const Parameters& parameters, const Scene& scene,
@@ -145,9 +141,9 @@ void maximise(Drifting& drifting, const Parameters& parameters, const Scene& sce
   const double span = std::max(scene.time(scene.size() - 1) - scene.time(0), drifting.period);
   drifting.birth = 1.0F * (tally.births + 0.1) / span;
   if (tally.links < 3.0) return;
-  const double centre = drifting.rhythmic ? quantile(tally.intervals, 0.5) : std::log(tally.gaps / tally.links + 1e-6);
-  for (float& interval : tally.intervals) interval = std::abs(interval - static_cast<float>(centre));
-  drifting.spread = std::clamp(quantile(tally.intervals, 0.9) / 1.8, double(0.2F), 1.5);
+  const auto [weight, sum, squares] = tally.periods;
+  const double centre = sum / weight;
+  drifting.spread = std::clamp(std::sqrt(std::max(squares / weight - centre * centre, 0.0)), 0.2, 1.5);
   drifting.period *= std::exp(centre);
   drifting.price = tally.score / tally.links + centre;
 }

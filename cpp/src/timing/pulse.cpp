@@ -30,7 +30,7 @@ void PulseFilter::update(Pulse& pulse, float gap) const {
   if (!rhythmic_) {
     pulse.next +=
         fast_log(1.0F + std::max(share / (1.0F + 4.0F * share), 0.05F) * (gap * fast_exp(-pulse.next) - 1.0F));
-    pulse.next = std::max(pulse.next, -10.0F);
+    pulse.mean = pulse.next = std::max(pulse.next, -10.0F);
     return;
   }
   if (pulse.intervals == 1) {

@@ -153,7 +153,6 @@ def _leaves_only_clutter(steady: SteadyFit) -> bool:
         return len(rest) < 0.02 * len(steady.sample)
     if len(rest) > 0.04 * len(steady.sample) and _find_echoes(steady.sample)[1][steady.best.unassigned].mean() > 0.3:
         return False
-    rest = rest.timing_only()
     return not fit_drifting(rest, no_rhythm(rest))
 
 

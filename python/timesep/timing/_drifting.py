@@ -1,10 +1,12 @@
 """The fit of drifting trains, with a rhythm or with features alone."""
 
+import math
+
 import numpy as np
 
 from timesep import _core
 from timesep.timing import _features
-from timesep.timing._mdl import MARGIN, Candidate, judge, shortest
+from timesep.timing._mdl import MARGIN, Candidate, judge, no_rhythm, shortest
 from timesep.timing._sample import Sample
 
 _SURE = 0.6  # Nats an event, which no change of rate can give to a rhythm that is not there.
@@ -20,12 +22,18 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     guess = _core.guess_drifting(sample.times, sample.step)
     start = sample.parameters(guess.model, guess.clutter)
     loose = start.replace(model=guess.model.replace(rhythmic=False, period=3 * sample.gap, birth=0.01 / sample.gap))
+    telling = any(feature.telling for feature in sample.described)
+    seen = _features.recurrence(sample.times, sample.features, sample.described) if telling else None
+    if seen and seen[0] > 5 * sample.gap:  # Among so many sources, only their features show the period.
+        start, loose = (
+            each.replace(model=each.model.replace(period=seen[0], spread=seen[1])) for each in (start, loose)
+        )
     rhythmic = _fit(sample, start, 8)
     if rhythmic.length > null.length - _SURE * len(sample):  # EM is slow to let go of trains that it made of clutter.
         swamped = sample.parameters(guess.model.replace(birth=0.003 / sample.gap), _mostly(null.parameters.clutter))
         rhythmic = shortest(rhythmic, _fit(sample, swamped, 8))
-    candidates = [_with_storms(sample, rhythmic)]
-    if any(feature.telling for feature in sample.described):
+    candidates = [_with_storms(sample, _with_other_period(sample, rhythmic))]
+    if telling:
         unrhythmic = _fit(sample, loose, 3)
         candidates.append(Candidate(unrhythmic.fit, unrhythmic.length + _BLUR * len(sample)))
 
@@ -56,6 +64,22 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
 
 def _mostly(clutter: _core.Clutter) -> _core.Clutter:
     return clutter.replace(rate=0.7 * clutter.rate, bursts=[0.7 * burst for burst in clutter.bursts])
+
+
+def _with_other_period(sample: Sample, found: Candidate) -> Candidate:
+    """`found`, or a refit that spans a far faster or slower rhythm among its clutter, such as another species'."""
+    rest, model = sample[found.unassigned].timing_only(), found.parameters.model
+    if not 20 < len(rest) < len(sample) - 20 or not rest.span or not isinstance(model, _core.Drifting):
+        return found
+    guess = _core.guess_drifting(rest.times, rest.step)
+    ratio = guess.model.period / model.period
+    if 0.4 < ratio < 2.5:
+        return found
+    alone = _fit(rest, rest.parameters(guess.model, guess.clutter), 1)
+    if alone.length > no_rhythm(rest).length - MARGIN:
+        return found
+    spanning = model.replace(period=model.period * math.sqrt(ratio), spread=min(0.6 * abs(math.log(ratio)), 1.5))
+    return shortest(found, _fit(sample, found.parameters.replace(model=spanning), 6))
 
 
 def _with_storms(sample: Sample, calm: Candidate) -> Candidate:

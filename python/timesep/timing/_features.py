@@ -1,7 +1,7 @@
 """Features as users give them, and starting values for each."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,7 @@ def group_means(values: Floats, groups: NDArray[np.integer[Any]], count: int, tu
 
 
 def describe(values: Floats, turn: float, gap: float) -> _core.Feature:
-    """Starting values for a feature, given in time order. It is telling if events close in time share values."""
+    """Starting values for a feature, given in time order. It is telling if near events agree, or it has clusters."""
     values = values[~np.isnan(values)]
     if len(values) < 8 or values.min() == values.max():
         return _core.Feature(telling=False, outliers=1.0)
@@ -107,7 +107,8 @@ def describe(values: Floats, turn: float, gap: float) -> _core.Feature:
     noise, gain = _agreement(values, feature)
     if gain < _LEAST_GAIN:
         noise = _agreement(values, flattened(feature))[0]
-    return feature.replace(noise=noise, wander=0.003 * noise**2 / gap, outliers=0.1, telling=gain >= _LEAST_GAIN)
+    telling = gain >= _LEAST_GAIN or _is_clustered(values, feature)
+    return feature.replace(noise=noise, wander=0.003 * noise**2 / gap, outliers=0.1, telling=telling)
 
 
 def flattened(feature: _core.Feature) -> _core.Feature:
@@ -122,9 +123,30 @@ def flattened(feature: _core.Feature) -> _core.Feature:
 
 def has_clusters(values: Floats, feature: _core.Feature) -> bool:
     """Whether the values' own density beats the flattened one by more than chance gives to a single cluster."""
-    values = _scaled(values[~np.isnan(values)], feature)
-    own, flat = (np.interp(values, f.knots, f.log_density).sum() for f in (feature, flattened(feature)))
-    return bool(own - flat > 0.2 * len(values) + 10)
+    return _is_clustered(_scaled(values[~np.isnan(values)], feature), feature)
+
+
+def recurrence(times: Floats, values: Floats, features: Sequence[_core.Feature]) -> tuple[float, float] | None:
+    """The typical time until an event like this one in all telling features, and the spread of its log."""
+    count, lags = min(len(times) // 2, 400), min(len(times) // 2, 200)
+    later = np.arange(count)[:, None] + np.arange(1, lags + 1)
+    alike = times[later] > times[:count, None]
+    for column, feature in zip(values.T, features, strict=True):
+        if feature.telling:
+            changes = wrap((column[later] - column[:count, None]) / feature.unit, feature.turn)
+            alike &= ~(np.abs(changes) > 4 * feature.noise)
+    found = np.flatnonzero(alike.any(axis=1))
+    if len(found) < 10:
+        return None
+    low, middle, high = np.quantile(
+        np.log(times[later[found, alike[found].argmax(axis=1)]] - times[found]), [0.1, 0.5, 0.9]
+    )
+    return math.exp(middle), min(max((high - low) / 2, 0.7), 1.5)
+
+
+def _is_clustered(scaled: Floats, feature: _core.Feature) -> bool:
+    own, flat = (np.interp(scaled, f.knots, f.log_density).sum() for f in (feature, flattened(feature)))
+    return bool(own - flat > 0.2 * len(scaled) + 10)
 
 
 def _scaled(values: Floats, feature: _core.Feature) -> Floats:
