@@ -17,7 +17,8 @@ from timesep.testing import mixtures
 from timesep.timing import Search
 
 NONE = np.empty(0)
-few_times = st.lists(st.floats(0.05, 1.2), min_size=1, max_size=7).map(np.cumsum)
+# The odd factor keeps gaps off the exact midpoints between beats, where rounding decides.
+few_times = st.lists(st.floats(0.05, 1.2), min_size=1, max_size=7).map(lambda gaps: np.cumsum(gaps) * 1.000137)
 few_sources = st.lists(st.tuples(st.floats(0.8, 2.0), st.floats(0.1, 0.2)), min_size=1, max_size=3)
 
 

@@ -102,9 +102,12 @@ TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track&
   const float instalment = pulse.intervals < kInstalments ? model.loan_ / kInstalments : 0.0F;
   const float owed = instalment * static_cast<float>(kInstalments - pulse.intervals);
   const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse)) - owed;
+  // A young track cannot yet earn a dear event's full price, though it will soon.
+  const float discount =
+      pulse.intervals < 3 ? 0.5F * std::max(static_cast<float>(model.drifting_.price) - 2.0F, 0.0F) : 0.0F;
   std::array<float, kReach + 8> worth;
 #pragma omp simd
-  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] : kLoneEnd;
+  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] + discount : kLoneEnd;
   float least = pulse.intervals == 0 ? -12.0F : end - 6.0F;
   const int most = pulse.intervals == 0 && model.drifting_.spread > 1.2 ? kOptions : kUsualOptions;
   for (;; least += 0.5F) {

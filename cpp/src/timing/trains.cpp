@@ -81,8 +81,13 @@ class LinkingModel {
                                    (student(usual * usual) + 0.02F));
     }
     score = log_chance_ + weight_ * (score - log_chance_);
-    if (gap <= 0.0) score -= 3.0 + 2.0 * overlap * after.count;
-    return {.take = score + likeness(track.longest, train), .wait = wait(track, train)};
+    const float alike = likeness(track.longest, train);
+    // Two trains with one steady interval and the same features are taking turns at one emitter's events.
+    const float jitter = std::sqrt(std::min(before.pulse.variance, after.pulse.variance));
+    const bool halves = drifting_.rhythmic && alike > 3.0F && jitter < 0.005F &&
+                        std::abs(after.pulse.mean - before.pulse.mean) < 3.0F * jitter;
+    if (gap <= 0.0 && !halves) score -= 3.0 + 2.0 * overlap * after.count;
+    return {.take = score + alike, .wait = wait(track, train)};
   }
 
   /// Log likelihood ratio, from their features, that two trains are of one source.

@@ -62,17 +62,23 @@ def fit_drifting(sample: Sample, null: Candidate, *, forced: bool = False) -> li
     return [Candidate(fit, shortest(null, *winners).length - 2 * MARGIN)]
 
 
+def _trains(parameters: _core.Parameters) -> _core.Drifting:
+    model = parameters.model
+    assert isinstance(model, _core.Drifting)
+    return model
+
+
 def _mostly(clutter: _core.Clutter) -> _core.Clutter:
     return clutter.replace(rate=0.7 * clutter.rate, bursts=[0.7 * burst for burst in clutter.bursts])
 
 
 def _with_other_period(sample: Sample, found: Candidate) -> Candidate:
     """`found`, or a refit that spans a far faster or slower rhythm among its clutter, such as another species'."""
-    rest, model = sample[found.unassigned].timing_only(), found.parameters.model
-    if not 20 < len(rest) < len(sample) - 20 or not rest.span or not isinstance(model, _core.Drifting):
+    rest, model = sample[found.unassigned].timing_only(), _trains(found.parameters)
+    if not 20 < len(rest) < len(sample) - 20 or not rest.span:
         return found
     guess = _core.guess_drifting(rest.times, rest.step)
-    ratio = guess.model.period / model.period
+    ratio = _trains(guess).period / model.period
     if 0.4 < ratio < 2.5:
         return found
     alone = _fit(rest, rest.parameters(guess.model, guess.clutter), 1)

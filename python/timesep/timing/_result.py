@@ -123,7 +123,10 @@ class Separation:
         return [tuple(sources[k].stagger) for k in self._steady]
 
     def _uncertain(self) -> NDArray[np.bool_]:
-        return np.asarray((self._trains["source"] < 0) | (self._trains["confidence"] < 0.75))
+        sources = self._trains["source"]
+        doubtful = self._trains["confidence"] < 0.75
+        doubtful[np.unique(sources, return_index=True)[1]] = False  # A source's first train is joined to nothing.
+        return np.asarray(doubtful | (sources < 0))
 
     def _feature_means(self, groups: Indices, count: int) -> list[dict[str, float]]:
         means = {name: group_means(v, groups, count, turn_of(name)).tolist() for name, v in self.features.items()}
