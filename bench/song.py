@@ -6,16 +6,15 @@ The peers are needed only here: pip install ssspy pyroomacoustics. One that is m
 """
 
 import argparse
-import subprocess
-import sys
+import os
 import tempfile
-import time
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from _measure import peak_megabytes, table, timed
 from scipy import signal
 
 import timesep
@@ -42,11 +41,6 @@ LIMITS = {
     "3, hydrophones 1 km apart": (3, {"spacing": 1000, "distance": 1500}),
     "3 for 10 s": (3, {"duration": 10}),
 }
-# A child inherits its parent's peak memory, so a small process stands between this one and the command.
-MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 
 
 @cache
@@ -102,16 +96,6 @@ def methods():
     return found
 
 
-def table(header, rows):
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
-    for row in rows:
-        print(
-            "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
-            flush=True,
-        )
-    print()
-
-
 def accuracy(args):
     """Mean SDR in dB, with the count given."""
 
@@ -164,25 +148,16 @@ def noise_mask(args):
     table(["SNR, dB", "without the mask", "with it"], map(row, (-5, 0, 10, 20, 40, 60)))
 
 
-def seconds(call, repeats):
-    def once():
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(repeats))
-
-
 def speed(args):
     """Three singers in 30 s of two channels at 8 kHz, against SciPy's STFT of the same input."""
     audio = scene(args, 0, 3, {}).audio.astype(np.float64)
-    stft = seconds(partial(signal.stft, audio, nperseg=4096, noverlap=3072, axis=0), 9)
+    stft = timed(partial(signal.stft, audio, nperseg=4096, noverlap=3072, axis=0))[0]
     calls = {name: partial(method, audio, 3) for name, method in methods().items()}
     calls |= {
         "timesep, one thread": partial(ours, "auto", audio, 3, 1),
         "timesep, counting": partial(ours, "auto", audio, None),
     }
-    times = {name: seconds(call, 1 if name.startswith(("ssspy", "pyroom")) else 3) for name, call in calls.items()}
+    times = {name: timed(call, 1.5)[0] for name, call in calls.items()}
     table(["Method", "Seconds", "STFTs"], ((name, f"{t:.2f}", round(t / stft)) for name, t in times.items()))
 
 
@@ -195,12 +170,12 @@ def length(args):
             with soundfile.SoundFile(path := f"{folder}/song.wav", "w", 48000, 3, "PCM_16") as file:
                 for _ in range(minutes):
                     file.write(minute)
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "timesep", "unmix", path, "-o", f"{folder}/out"]
-            measured = subprocess.run([sys.executable, "-c", MEASURE, *command], capture_output=True, check=True)
-            took, singers = time.perf_counter() - start, len(list(Path(folder).glob("out/singer-*.wav")))
-        cpu, peak = measured.stdout.split()[-2:]
-        return minutes, singers, took, float(cpu), int(peak) // 1024
+            arguments = ["unmix", path, "-o", f"{folder}/out"]
+            script = f"from timesep.cli import main; main({arguments!r}, standalone_mode=False)"
+            before = sum(os.times()[2:4])
+            took, peak = timed(partial(peak_megabytes, script), 0)
+            singers = len(list(Path(folder).glob("out/singer-*.wav")))
+        return minutes, singers, took, sum(os.times()[2:4]) - before, peak
 
     table(["Minutes", "Singers", "Seconds", "CPU seconds", "Peak MiB"], map(row, args.minutes))
 
