@@ -63,7 +63,7 @@ clean:
 	@touch $@
 
 .venv/has-build .venv/has-test .venv/has-lint .venv/has-package: .venv/has-%: pyproject.toml | .venv/has-pip
-	$(PIP) install --no-compile --group $*
+	$(PIP) install --group $*
 	@touch $@
 
 build/wheel: $(SOURCES) .venv/has-build
@@ -75,11 +75,11 @@ build/wheel: $(SOURCES) .venv/has-build
 
 .venv/has-timesep: build/wheel
 	$(PIP) install --force-reinstall --no-deps $(WHEEL)
-	$(PIP) install --no-compile $(WHEEL)
+	$(PIP) install $(WHEEL)
 	@touch $@
 
 .venv/has-extras: pyproject.toml | .venv/has-timesep
-	$(PIP) install --no-compile "$(WHEEL)[all,testing]"
+	$(PIP) install "$(WHEEL)[all,testing]"
 	@touch $@
 
 build/stub/timesep/_core.pyi: .venv/has-timesep .venv/has-lint

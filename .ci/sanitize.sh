@@ -4,7 +4,7 @@
 set -euo pipefail
 site=$PWD/build/sanitize/site
 rm -rf "$site"
-pip --quiet install --no-build-isolation --no-deps --no-compile --target "$site" . -Cbuild-dir=build/sanitize \
+pip --quiet install --no-build-isolation --no-deps --target "$site" . -Cbuild-dir=build/sanitize \
   -Cinstall.strip=false -Ccmake.define.TIMESEP_SANITIZE=address,undefined,float-cast-overflow
 
 cmake -S tests/embed/native -B build/sanitize/native -G Ninja -Dtimesep_ROOT="$site/timesep" --log-level=WARNING

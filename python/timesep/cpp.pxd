@@ -63,7 +63,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
     cppclass Drifting:
         double period, spread, scale, gain, momentum, jump, birth, again, price
         Habits habits[3]
-        bool rhythmic
+        bool rhythmic, storms
 
     cppclass Clutter:
         double rate, noise, gap
