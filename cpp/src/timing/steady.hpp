@@ -125,10 +125,13 @@ class SteadyModel {
     double time = 0.0;
     std::int32_t last = -1;
     std::int16_t source = 0;
-    std::int16_t phase = 0;
+    std::int8_t phase = 0;
+    bool woken = false;  ///< Whether its last event ended a silence.
     [[no_unique_address]] State levels = {};
   };
   static constexpr double kBestWait = 0.0;
+  /// Nats lent to a source that ends a silence, until its next event. A crowded beam would else never find it again.
+  static constexpr double kLoan = 3.5;
   static constexpr bool kFeatures = std::is_same_v<State, Levels>;
 
   SteadyModel(const Parameters& parameters, Scene& scene, const Extent& extent)
@@ -148,7 +151,8 @@ class SteadyModel {
   double clutter(std::int32_t event) {
     now_ = scene_.time(event);
     // The end of the events and a silence are alike, since a stream cannot tell them apart.
-    next_ = event + 1 < scene_.size() && scene_.time(event + 1) - now_ <= horizon_ ? scene_.time(event + 1) : now_;
+    closing_ = event + 1 == scene_.size() || scene_.time(event + 1) - now_ > horizon_;
+    next_ = closing_ ? now_ : scene_.time(event + 1);
     if (scene_.bare()) return clutter_;
     scene_.prepare(event + 1);
     return plain_ ? clutter_ : std::log(std::max(scene_.clutter_rate(parameters_, event), 1e-30 / horizon_));
@@ -165,9 +169,10 @@ class SteadyModel {
       prospect.wait = renewal.unheard(next_ - track.time);
       return prospect;
     }
-    prospect.wait = renewal.survival(next_ - track.time, track.phase);
+    prospect.wait = wait(track, event);
     if (gap < renewal.earliest()) return prospect;
-    prospect.take = renewal.read(gap, track.phase).score;
+    const auto reading = renewal.read(gap, track.phase);
+    prospect.take = reading.score + (reading.intervals == 0.0 ? kLoan : 0.0) - (track.woken ? kLoan : 0.0);
     if constexpr (kFeatures) prospect.take += features_.score(track.levels, gap, event);
     return prospect;
   }
@@ -178,9 +183,11 @@ class SteadyModel {
 
   void take(Track& track, std::int32_t event) const {
     const Renewal& renewal = renewals_[track.source];
-    if (renewal.phases() > 1) {
+    track.woken = false;
+    if (renewal.phases() > 1 || now_ - track.time > 1.5 * renewal.mean()) {
       const auto reading = renewal.read(now_ - track.time, track.phase);
-      const bool lost = track.last < 0 || reading.intervals == 0.0;
+      track.woken = track.last >= 0 && reading.intervals == 0.0;
+      const bool lost = renewal.phases() > 1 && (track.last < 0 || track.woken);
       track.phase = lost ? Renewal::kAnyPhase : (reading.phase + std::llround(reading.intervals)) % renewal.phases();
     }
     if constexpr (kFeatures) features_.update(track.levels, now_ - track.time, event);
@@ -189,11 +196,14 @@ class SteadyModel {
   }
 
   [[nodiscard]] double wait(const Track& track, std::int32_t /*event*/) const {
-    return renewals_[track.source].survival(next_ - now_, track.phase);
+    const Renewal& renewal = renewals_[track.source];
+    const bool recalled = track.woken && (closing_ || next_ - track.time > 2.5 * renewal.mean());
+    return renewal.survival(next_ - track.time, track.phase) - (recalled ? kLoan : 0.0);
   }
 
   [[nodiscard]] std::uint64_t key(const Track& track) const {
-    return scramble((static_cast<std::uint64_t>(track.last + 1) << 16U) + track.source * 64 + track.phase + 1);
+    return scramble((static_cast<std::uint64_t>(track.last + 1) << 16U) + (track.woken ? 1U << 15U : 0U) +
+                    track.source * 64 + track.phase + 1);
   }
 
  private:
@@ -205,6 +215,7 @@ class SteadyModel {
   double clutter_;
   double now_ = 0.0;
   double next_ = 0.0;
+  bool closing_ = false;
   bool plain_;
 };
 

@@ -14,8 +14,7 @@ from timesep.timing._starts import even_counts, likely_sources
 
 Sources = list[_core.SteadySource]
 _SMALL = 300  # Events below which a fit is quick, and may well be wrong.
-_THOROUGH = 5000  # Events times starts that a last look for a source may cost.
-_NARROW = _core.Pruning(margin=8.0, cap=32)
+_THOROUGH = 5000  # Events times starts that a last look for a source, or a round of moves, may cost.
 
 
 class SteadyFit:
@@ -38,10 +37,10 @@ class SteadyFit:
         return shortest(*self.by_count.values())
 
     def refine(
-        self, starts: Sequence[Sources], clutter: float, iterations: int = 12, pruning: _core.Pruning | None = None
+        self, starts: Sequence[Sources], clutter: float, iterations: int = 12, *, rough: bool = False
     ) -> list[Candidate]:
         """Fit each start, given the share of events that are clutter, and remember the best."""
-        candidates = _refine(self.sample, starts, clutter, iterations, pruning or _core.Pruning())
+        candidates = _refine(self.sample, starts, clutter, iterations, rough=rough)
         for candidate in candidates:
             count = len(candidate.sources)
             if candidate.counts.all():
@@ -70,11 +69,15 @@ class SteadyFit:
         """`present` with the source, staggered or not, that best explains some of `rest`, if that is worth it."""
         if not starts:
             return present
-        alone = shortest(*_refine(rest, [[start] for start in starts], 0.7, int(len(rest) < _SMALL), _NARROW))
-        (alone,) = _refine(rest, [alone.sources], _clutter_share(alone), 3, _NARROW)
+        alone = shortest(*_refine(rest, [[start] for start in starts], 0.7, int(len(rest) < _SMALL), rough=True))
+        (alone,) = _refine(rest, [alone.sources], _clutter_share(alone), 3, rough=True)
         source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
         clutter = max(len(rest) - self.sample.span / source.mean * (1 - source.miss), 0.1 * len(rest))
-        return shortest(present, *self.refine([[*present.sources, source]], clutter / len(self.sample), 4, _NARROW))
+        start = [[*present.sources, source]], clutter / len(self.sample), 4
+        (grown,) = self.refine(*start, rough=True)
+        if grown.length >= present.length and alone.length < _refine(rest, [[]], 1.0, 1, rough=True)[0].length - 30:
+            (grown,) = self.refine(*start)  # The source is plainly there, so the rough search lost another.
+        return shortest(present, grown)
 
     def polish(self) -> None:
         """Run EM to its end on the best, and try the few changes that its sources themselves suggest."""
@@ -139,7 +142,7 @@ class SteadyFit:
     def _climb(self, starts: Sequence[Sources], clutter: float = 0.0) -> None:
         """Take a few steps from every start, and go on from the best of each count."""
         starts = [start for start in starts if 0 < len(start) <= _core.MOST_SOURCES]
-        rough = _refine(self.sample, starts, max(clutter, 0.01), 1, _NARROW)
+        rough = _refine(self.sample, starts, max(clutter, 0.01), 1, rough=True)
         rough.sort(key=lambda candidate: candidate.length)
         for count in {len(start) for start in starts}:
             known = self.by_count.get(count)
@@ -174,13 +177,10 @@ class SteadyFit:
             yield [*sources, *self._at_rates([spare])]
         labels = candidate.fit.labelling.sources
         doubt = np.bincount(labels + 1, 1 - candidate.fit.labelling.confidence, len(sources) + 1)[1:]
-        doubtful = [
-            k
-            for k, source in enumerate(sources)
-            if _is_weak(source, candidate.counts[k], self.sample)
-            or doubt[k] > 0.1 * rates[k] * self.sample.span
-            or len(self.sample) < _SMALL
-        ]
+        doubt = doubt / np.maximum(candidate.counts, 1)
+        doubt += [_is_weak(source, count, self.sample) for source, count in zip(sources, candidate.counts, strict=True)]
+        doubtful = [k for k in np.argsort(-doubt).tolist() if doubt[k] > 0.1 or len(self.sample) < _SMALL]
+        doubtful = doubtful[: max(_THOROUGH // len(self.sample), 2)]
         for k in doubtful:
             source, others = sources[k].replace(stagger=[]), _without(sources, k)
             slower = source.replace(mean=2 * source.mean, std=1.4 * source.std, miss=0.02)
@@ -219,10 +219,15 @@ def drifts(sample: Sample, candidate: Candidate) -> bool:
 
 
 def _refine(
-    sample: Sample, starts: Sequence[Sources], clutter: float, iterations: int, pruning: _core.Pruning
+    sample: Sample, starts: Sequence[Sources], clutter: float, iterations: int, *, rough: bool
 ) -> list[Candidate]:
     rate = _core.Clutter(rate=max(clutter, 0.1 / len(sample)) / sample.gap, gap=sample.gap)
     parameters = [sample.parameters(_core.Steady(sources=sources), rate) for sources in starts]
+    if not parameters:
+        return []
+    pruning = _core.Pruning.suited_to(parameters[0])
+    if rough:  # A beam that is too narrow loses a source for a while, and then another seems to be needed.
+        pruning = pruning.replace(margin=8.0, cap=min(max(32, len(starts[0]) ** 2), pruning.cap))
     tolerance = 0.1 + len(sample) / 2000
     return [judge(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning)]
 
