@@ -31,9 +31,9 @@ struct ShapeOptions {
 
 struct ShapeLabels {
   std::vector<std::int64_t> labels;  ///< The source of each event, or -1.
-  
-  std::vector<float> templates;      ///< The mean click of each source (equation 6.3.6).
-  double score = 0.0;                ///< Equation 6.3.5, less its value for noise alone.
+
+  std::vector<float> templates;  ///< The mean click of each source (equation 6.3.6).
+  double score = 0.0;            ///< Equation 6.3.5, less its value for noise alone.
 };
 
 /// Gives each event to a source. `clips` has a row of `length + 2 * slack` samples for each of the ascending `times`.
