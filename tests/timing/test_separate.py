@@ -111,6 +111,11 @@ def test_echoes_are_tied_to_their_clicks_and_not_counted(clicks):
     assert np.mean(truth[result.echo_of[echoes]] >= 0) > 0.95
 
 
+def test_echoes_that_begin_late_are_not_counted():
+    mixture = joined(simulate.whales(2, 900, seed=1), simulate.with_echoes(simulate.whales(2, seed=5), seed=1))
+    assert separate(mixture.times).n_sources == 2
+
+
 def test_events_that_are_listed_twice_are_not_counted_twice():
     times = simulate.whales(2, seed=2).times
     result = separate(np.r_[times, times])

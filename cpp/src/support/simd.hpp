@@ -55,7 +55,6 @@ TIMESEP_INLINE float fast_log(float x) {
   const float s = (mantissa - 1.0F) / (mantissa + 1.0F);
   const float s2 = s * s;
   const float series = 2.0F + s2 * (2.0F / 3 + s2 * (2.0F / 5 + s2 * (2.0F / 7)));
-  // NOLINTNEXTLINE(bugprone-signed-bitwise): the exponent has a sign.
   return static_cast<float>(bits >> 23) * 0.693147181F + s * series;
 }
 

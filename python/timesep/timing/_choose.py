@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from timesep import _core
 from timesep.timing import _features
@@ -15,6 +16,7 @@ from timesep.timing._starts import even_counts
 from timesep.timing._steady import SteadyFit, drifts, twins_apart
 
 _FEWEST_EVENTS = 4
+_ECHO_STRETCH = 800  # Events.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ def choose(sample: Sample, request: Request) -> Choice:
         return _in_turns(sample, request.n_sources or 0)
 
     null = no_rhythm(sample)
-    if sample.step > sample.gap and not sample.described and not request.n_sources:
+    if sample.step > sample.gap and not request.n_sources and not any(f.telling for f in sample.described):
         return Choice(null.parameters)  # With several events to a tick, the clock hides any rhythm.
     steady = SteadyFit(sample, request.n_sources)
     if request.model != "drifting" and _starts_steadily(steady):
@@ -175,16 +177,14 @@ def _deserves_exploring(steady: SteadyFit, null: Candidate, others: list[Candida
     return bool(even_counts(steady.sample.times)) and not drifts(steady.sample, rival)
 
 
-def _find_echoes(sample: Sample) -> tuple[float, np.ndarray]:
-    """The jitter of the echoes' lags, and which events are echoes; 0 if too few are."""
-    head = sample.times[:600]
-    best = (0.0, 0)
+def _find_echoes(sample: Sample) -> tuple[float, NDArray[np.bool_]]:
+    """The jitter of the echoes' lags, and which events are echoes; 0 if no stretch has enough."""
+    best = (0.0, np.zeros(len(sample), bool))
     for jitter in sample.gap * np.array([5e-3, 1e-3, 2e-4, 4e-5]):
-        count = int(np.sum(_core.find_echoes(head, jitter, sample.step) >= 0))
-        if count > max(0.9 * best[1], 0.06 * len(head), 3):
-            best = (max(float(jitter), 0.6 * sample.step), count)
+        echoes = _core.find_echoes(sample.times, jitter, sample.step) >= 0
+        share = max(stretch.mean() for stretch in np.array_split(echoes, len(sample) // _ECHO_STRETCH + 1))
+        if share > 0.08 and echoes.sum() > max(0.9 * best[1].sum(), 3):
+            best = (max(float(jitter), 0.6 * sample.step), echoes)
         elif jitter < 2e-3 * sample.gap:
             break
-    if not best[0]:
-        return 0.0, np.zeros(len(sample), bool)
-    return best[0], _core.find_echoes(sample.times, best[0], sample.step) >= 0
+    return best

@@ -53,12 +53,10 @@ class SteadyFit:
             present = self._growing
             rest = self.sample[present.unassigned]
             grown = self._with_another(present, rest, self.shortlist)
-            if (
-                grown is present and present.sources and 7 < len(rest) < _THOROUGH // 6
-            ):  # A slow source makes a faint peak.
-                more = likely_sources(
-                    rest.times, self.sample.span, rest.step, min(_THOROUGH // len(rest), 30), self._jitter()
-                )
+            most_starts = min(_THOROUGH // max(len(rest), 1), 30)
+            if grown is present and present.sources and len(rest) > 7 and most_starts > 5:
+                # A slow source makes a faint peak, but likely has the jitter of the others.
+                more = likely_sources(rest.times, self.sample.span, rest.step, most_starts, self._jitter())
                 grown = self._with_another(present, rest, more)
             self._grown, self._growing = grown is present, grown
             if not self._grown:
@@ -176,8 +174,8 @@ class SteadyFit:
         if spare * self.sample.span > 3:
             yield [*sources, *self._at_rates([spare])]
         labels = candidate.fit.labelling.sources
-        doubt = np.bincount(labels + 1, 1 - candidate.fit.labelling.confidence, len(sources) + 1)[1:]
-        doubt = doubt / np.maximum(candidate.counts, 1)
+        unsure = np.bincount(labels + 1, 1 - candidate.fit.labelling.confidence, len(sources) + 1)[1:]
+        doubt = unsure / np.maximum(candidate.counts, 1)
         doubt += [_is_weak(source, count, self.sample) for source, count in zip(sources, candidate.counts, strict=True)]
         doubtful = [k for k in np.argsort(-doubt).tolist() if doubt[k] > 0.1 or len(self.sample) < _SMALL]
         doubtful = doubtful[: max(_THOROUGH // len(self.sample), 2)]
