@@ -57,7 +57,7 @@ class DecoderFor final : public Decoder {
 };
 
 // The drifting model is only close to how animals behave, so its posteriors are too sure. The power was measured on
-// overlaid sperm whales, where it brings confidence to within about 0.03 of the share of links that are right.
+// overlaid sperm whales, where it brings confidence to within about 0.05 of the share of links that are right.
 float temper(float probability) {
   const float log_odds = fast_log(probability) - fast_log(1.0F - probability + 1e-5F);
   return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-0.75F * log_odds)) : probability;
