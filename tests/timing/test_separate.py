@@ -85,6 +85,16 @@ def test_a_staggered_emitter_is_one_source():
     assert metrics.error(mixture.truth, result.labels) < 0.01
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_dozen_dense_emitters_are_separated_nearly_as_well_as_when_known(seed):
+    rng = np.random.default_rng(seed)
+    sources = [Source(mean, mean * 10 ** rng.uniform(-3.3, -2)) for mean in 10 ** rng.uniform(-3.7, -2.7, 12)]
+    mixture = simulate.steady(sources, 3000, miss=0.05, clutter=0.02, seed=rng)
+    blind, known = separate(mixture.times), separate(mixture.times, sources=sources)
+    assert blind.n_sources == 12
+    assert metrics.error(mixture.truth, blind.labels) < metrics.error(mixture.truth, known.labels) + 0.03
+
+
 def test_radar_multipath_is_an_echo_if_it_is_weaker_and_a_second_emitter_if_it_differs_otherwise():
     rng = np.random.default_rng(0)
     direct = np.arange(600) * 1e-3

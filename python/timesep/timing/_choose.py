@@ -145,7 +145,7 @@ def _starts_steadily(steady: SteadyFit) -> bool:
     if not first.sources or first.sources[0].miss > 0.3 or drifts(steady.sample, first):
         return False
     (source,) = first.sources
-    return bool(np.sum(~first.unassigned) > 0.9 * (1 - source.miss) * steady.sample.span / source.mean)
+    return bool(np.sum(~first.unassigned) > 0.6 * (1 - source.miss) * steady.sample.span / source.mean)
 
 
 def _leaves_only_clutter(steady: SteadyFit) -> bool:
@@ -159,10 +159,11 @@ def _leaves_only_clutter(steady: SteadyFit) -> bool:
 
 
 def _is_promising(steady: SteadyFit, null: Candidate, others: list[Candidate]) -> bool:
-    """Whether steady sources might beat `others`: not if those explain much, and wander."""
+    """Whether steady sources might beat `others`: not if those explain much and wander, and none is sharp."""
     rival = shortest(null, *others)
     return (
         len(steady.sample) < 200
+        or any(source.std < 0.003 * source.mean for source in steady.best.sources)
         or rival.length > null.length - 0.3 * len(steady.sample)
         or not drifts(steady.sample, rival)
     )

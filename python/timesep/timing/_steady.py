@@ -43,7 +43,7 @@ class SteadyFit:
         candidates = _refine(self.sample, starts, clutter, iterations, rough=rough)
         for candidate in candidates:
             count = len(candidate.sources)
-            if candidate.counts.all():
+            if _is_sound(candidate, self.sample):
                 self.by_count[count] = shortest(self.by_count.get(count, candidate), candidate)
         return candidates
 
@@ -75,7 +75,7 @@ class SteadyFit:
         (grown,) = self.refine(*start, rough=True)
         if grown.length >= present.length and alone.length < _refine(rest, [[]], 1.0, 1, rough=True)[0].length - 30:
             (grown,) = self.refine(*start)  # The source is plainly there, so the rough search lost another.
-        return shortest(present, grown)
+        return shortest(present, grown) if _is_sound(grown, self.sample) else present
 
     def polish(self) -> None:
         """Run EM to its end on the best, and try the few changes that its sources themselves suggest."""
@@ -97,6 +97,9 @@ class SteadyFit:
                     yield [*_without(sources, k), fuller]
         for (j, first), (k, second) in combinations(enumerate(sources), 2):
             if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
+                twins = [index for index, other in enumerate(sources) if abs(other.mean - first.mean) < first.std]
+                others = self.sample[np.isin(labels, [-1, *twins]) & (labels != j)]
+                yield [*_without(sources, *twins), with_stagger(first, self.sample[labels == j], others)]
                 yield [*_without(sources, j, k), first.replace(mean=first.mean / 2)]
                 break
 
@@ -245,17 +248,25 @@ def twins_apart(candidate: Candidate) -> Sources:
     """
     sources, counts = [source.replace() for source in candidate.sources], candidate.counts
     for j, k in pairwise(sorted(range(len(sources)), key=lambda k: sources[k].mean)):
-        error = math.sqrt(sources[j].std ** 2 / counts[j] + sources[k].std ** 2 / counts[k])
+        low, high = (sources[index].std ** 2 / counts[index] for index in (j, k))
         difference = sources[k].mean - sources[j].mean
-        if difference < error:
-            shift = (math.hypot(difference, error) - difference) / 2
-            sources[j].mean -= shift
-            sources[k].mean += shift
+        if difference**2 < low + high:  # Each moves as far as its own mean is in doubt.
+            shift = (math.sqrt(difference**2 + low + high) - difference) / (low + high)
+            sources[j].mean -= shift * low
+            sources[k].mean += shift * high
     return sources
 
 
 def _without(sources: Sources, *dropped: int) -> Sources:
     return [source for k, source in enumerate(sources) if k not in dropped]
+
+
+def _is_sound(candidate: Candidate, sample: Sample) -> bool:
+    """Whether every source has events. Among many sources, a nearly silent one only patches slips of the search."""
+    if len(candidate.sources) <= 6:
+        return bool(candidate.counts.all())
+    due = np.array([sample.span / source.mean for source in candidate.sources])
+    return bool((candidate.counts >= np.clip(0.1 * due, 1, 25)).all())
 
 
 def _is_weak(source: _core.SteadySource, count: np.integer, sample: Sample) -> bool:
