@@ -1,6 +1,7 @@
 #include "convert.hpp"
 #include "timesep/stream.hpp"
 #include "timesep/trains.hpp"
+#include "timesep/windows.hpp"
 
 namespace timesep::bindings {
 namespace {
@@ -20,6 +21,15 @@ auto column(std::vector<T> Labelling::* member) {
   };
 }
 
+// The core's labeller, with the arrays that it views.
+struct HeldLabeller {
+  Doubles times, features, log_odds;
+  Labeller labeller;
+
+  HeldLabeller(const Doubles& times, const Doubles& features, const Doubles& log_odds, std::size_t n_features)
+      : times(times), features(features), log_odds(log_odds), labeller(as_events(times, features, log_odds), n_features) {}
+};
+
 }  // namespace
 
 void bind_timing(py::module_& module) {
@@ -36,49 +46,54 @@ void bind_timing(py::module_& module) {
       .def_readonly("history", &Fit::history)
       .def_readonly("converged", &Fit::converged);
 
+  PYBIND11_NUMPY_DTYPE(Rhythm, period, excess, count);
+  PYBIND11_NUMPY_DTYPE(Residue, unassigned, doubt, crowd, run, echo_excess, echo_lag, echo_jitter);
+  py::class_<HeldLabeller>(module, "Labeller")
+      .def(py::init<const Doubles&, const Doubles&, const Doubles&, std::size_t>(), "times"_a, "features"_a, "log_odds"_a, "n_features"_a)
+      .def(
+          "propose",
+          [](HeldLabeller& held, const Parameters& parameters, const Pruning& pruning, std::size_t end, int threads,
+             const Progress& progress) {
+            without_gil(threads, progress, [&](const Control& control) { held.labeller.propose(parameters, pruning, end, control); });
+          },
+          "parameters"_a, "pruning"_a, "end"_a, py::kw_only(), "threads"_a, "progress"_a)
+      .def("keep", [](HeldLabeller& held, std::size_t end) { held.labeller.keep(end); }, "end"_a)
+      .def_property_readonly("labelling", [](HeldLabeller& held) -> Labelling& { return held.labeller.labelling(); });
   module.def(
-      "separate",
-      [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const Parameters& parameters,
-         const Pruning& pruning, int threads, const Progress& progress) {
-        const Events events = as_events(times, features, log_odds);
-        return without_gil(threads, progress,
-                           [&](const Control& control) { return separate(events, parameters, pruning, control); });
+      "residues",
+      [](const Doubles& times, const Labelling& labelling, const std::vector<std::size_t>& edges, double step, int threads) -> py::array {
+        const auto view = as_span(times);
+        return to_array(without_gil(threads, {}, [&](const Control& control) { return residues(view, labelling, edges, step, control); }));
       },
-      "times"_a, "features"_a, "log_odds"_a, "parameters"_a, "pruning"_a, py::kw_only(), "threads"_a, "progress"_a);
+      "times"_a, "labelling"_a, "edges"_a, "step"_a, py::kw_only(), "threads"_a);
   module.def(
       "fit",
       [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const std::vector<Parameters>& starts,
-         const Pruning& pruning, int iterations, double tolerance, bool hard, int threads) {
+         const Pruning& pruning, int iterations, double tolerance, bool hard, int threads, double rival) {
         const Events events = as_events(times, features, log_odds);
-        const FitOptions options{iterations, tolerance, hard, pruning};
+        const FitOptions options{iterations, tolerance, hard, pruning, rival};
         return without_gil(threads, {}, [&](const Control& control) { return fit(events, starts, options, control); });
       },
       "times"_a, "features"_a, "log_odds"_a, "starts"_a, "pruning"_a, py::kw_only(), "iterations"_a, "tolerance"_a,
-      "hard"_a, "threads"_a);
+      "hard"_a, "threads"_a, "rival"_a = FitOptions{}.rival);
   module.def(
       "find_sources",
-      [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const Parameters& parameters,
-         const Labelling& labelling, std::optional<std::size_t> sources) -> py::array {
+      [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const std::vector<Segment>& segments,
+         const std::vector<Feature>& described, const Labelling& labelling, std::optional<std::size_t> sources) -> py::array {
         const Events events = as_events(times, features, log_odds);
         return to_array(without_gil(1, {}, [&](const Control& control) {
-          return find_sources(events, parameters, labelling, sources, control);
+          return find_sources(events, segments, described, labelling, sources, control);
         }));
       },
-      "times"_a, "features"_a, "log_odds"_a, "parameters"_a, "labelling"_a, "sources"_a);
+      "times"_a, "features"_a, "log_odds"_a, "segments"_a, "described"_a, "labelling"_a, "sources"_a);
   module.def(
-      "guess_drifting",
-      [](const Doubles& times, double step) {
+      "find_rhythms",
+      [](const Doubles& times, double step) -> py::array {
         const auto view = as_span(times);
-        return without_gil(1, {}, [&](const Control&) { return guess_drifting(view, step); });
+        const auto rhythms = without_gil(1, {}, [&](const Control&) { return find_rhythms(view, step); });
+        return to_array(std::vector(rhythms.begin(), rhythms.end()));
       },
       "times"_a, "step"_a);
-  module.def(
-      "find_echoes",
-      [](const Doubles& times, double jitter, double step) {
-        const auto view = as_span(times);
-        return to_array(without_gil(1, {}, [&](const Control&) { return find_echoes(view, jitter, step); }));
-      },
-      "times"_a, "jitter"_a, "step"_a);
 
   py::class_<Stream>(module, "Stream")
       .def(py::init<const Parameters&>(), "parameters"_a)
@@ -93,7 +108,7 @@ void bind_timing(py::module_& module) {
            [](Stream& stream) {
              return without_gil(1, {}, [&](const Control& control) { return stream.close(control); });
            })
-      .def("retune", &Stream::retune, "parameters"_a)
+      .def("retune", py::overload_cast<const Segment&>(&Stream::retune), "segment"_a)
       .def_property_readonly(
           "delay", [](const Stream& stream) { return std::pair(stream.delay().events, stream.delay().time); });
 }

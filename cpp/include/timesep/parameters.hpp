@@ -11,6 +11,7 @@ namespace timesep {
 inline constexpr std::size_t kMostSources = 128;  ///< Steady sources, or drifting trains at one time.
 inline constexpr std::size_t kMostFeatures = 16;
 inline constexpr std::size_t kMostStagger = 32;
+inline constexpr std::size_t kMostClasses = 8;
 
 /// A view of events, in time order.
 struct Events {
@@ -28,6 +29,8 @@ struct Source {
   bool known_rhythm = false;         ///< Whether `fit` leaves `mean`, `std` and `stagger` as they are.
   bool known_miss = false;
   int echo_of = -1;  ///< Another source, if this one is only its reflection.
+  /// The deviation of each interval of the stagger over `std`, where they differ, as in a coda and its pause.
+  std::vector<double> jitters = {};
 };
 
 /// Sources that keep their rhythm throughout, though they may fall silent for a while.
@@ -44,7 +47,7 @@ struct Habits {
   double end = 0.03;
 };
 
-/// Trains that are born, wander, skip, pause and end. Each follows its own log interval and that interval's scale.
+/// A class of trains that are born, wander, skip, pause and end. Each follows its own log interval and that interval's scale.
 struct Drifting {
   double period = 1.0;    ///< Typical interval of a train.
   double spread = 0.7;    ///< Scale of a new train's log interval about log `period`.
@@ -57,17 +60,40 @@ struct Drifting {
   /// After 0, 1 or 2, and more regular intervals in a row: trouble comes in bursts.
   std::array<Habits, 3> habits = {{{0.15, 0.08, 0.12}, {0.08, 0.04, 0.06}, {0.03, 0.01, 0.02}}};
   double price = 1.0;    ///< Mean score of a link, plus log `period`. It guides the look-ahead only.
-  bool storms = true;    ///< Whether clutter may for a while swamp all else, as in rain.
   bool rhythmic = true;  ///< If false, intervals are exponential and only features tell trains apart.
 };
 
-/// Events of no source. Their rate is `rate`, plus `noise` over the event's odds, plus a burst after every event.
+/// Steady sources and classes of drifting train side by side, such as an echosounder, usual clicks and buzzes.
+struct Mixed {
+  std::vector<Source> sources;
+  std::vector<Drifting> classes;
+};
+
+/// Events of no source. At an event whose odds of being real are o, their rate is
+///
+///     gains[band] * (rate + noise / o + sum over lengths L and earlier events of bursts[L] exp(-age / L) / L)
+///
+/// where the band is the octave of the rate of the last few events. So clutter may cluster, and may swamp all else
+/// for a while, as rain does. The gains apply only if there are bursts.
 struct Clutter {
   static constexpr std::array<double, 4> kBurstLengths = {0.02, 0.2, 2.0, 20.0};
+  static constexpr std::size_t kBands = 11;
   double rate = 0.0;
   double noise = 0.0;
   std::array<double, 4> bursts = {};  ///< Clutter that each event brings on, for each of `kBurstLengths`.
-  double gap = 1.0;                   ///< The unit of `kBurstLengths`: a typical gap between events.
+  double gap = 1.0;                   ///< The unit of `kBurstLengths`, and the middle band: a typical gap.
+  std::array<double, kBands> gains = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  double dead_time = 0.0;  ///< After each event, in which the detector is deaf.
+  double off_time = 0.0;   ///< For which a recorder on a duty cycle is off,
+  double on_time = 0.0;    ///< and on.
+};
+
+/// What a feature says of a source.
+enum class Kind {
+  kOther,      ///< Such as the spectrum. It helps to follow a rhythm, and makes no source without one.
+  kLevel,      ///< As `kOther`, and a reflection has less of it.
+  kPosition,   ///< A direction or a delay: where the source is. It follows a path.
+  kSignature,  ///< Such as a radar's carrier: what the source is.
 };
 
 /// A value that comes with each event and wanders slowly for each source, such as a bearing.
@@ -84,14 +110,47 @@ struct Feature {
   std::vector<double> log_density = {0.0};  ///< Of the values of all events.
   std::vector<double> edges = {};           ///< Ascending bounds between bins of values.
   std::vector<double> clutter = {1.0};      ///< Density of clutter over that of all events, in each bin.
+  Kind kind = Kind::kOther;
+  std::vector<double> cells = {};       ///< At each knot, the spacing of the values, if they lie on a lattice.
+  std::vector<double> regression = {};  ///< Weights of the earlier features, whose sum is taken off this one.
+  double recent = 0.0;                  ///< Share of clutter whose value is near those of the last few events,
+  double bandwidth = 1.0;               ///< and how near.
+  double echo_shift = 0.0;              ///< An echo's value less its click's,
+  double echo_noise = 1.0;              ///< and the scale of that difference.
+
+  /// Whether it can tell sources apart by itself.
+  [[nodiscard]] bool identifies() const { return kind == Kind::kPosition || kind == Kind::kSignature; }
+};
+
+/// How events are echoed. Each train follows its own lag, whose jitter is `Parameters::echo_jitter`.
+struct Echoes {
+  double lag = 0.0;     ///< The typical lag,
+  double spread = 0.0;  ///< and the scale of a train's first lag about it. 0 stands for `Clutter::gap`.
+  double onset = 0.1;   ///< Probability that an event has an echo, if its train has no lag yet,
+  double share = 0.7;   ///< and if it has one.
 };
 
 struct Parameters {
-  std::variant<Steady, Drifting> model;
+  std::variant<Steady, Drifting, Mixed> model;
   Clutter clutter = {};
   std::vector<Feature> features = {};
   double step = 0.0;         ///< Tick of the clock, which sets a floor on every jitter.
   double echo_jitter = 0.0;  ///< Change in an echo's lag from one event to the next; 0 looks for no echoes.
+  Echoes echoes = {};
+
+  /// The steady sources and the classes of drifting train, whichever kind of model holds them.
+  [[nodiscard]] std::span<const Source> sources() const;
+  [[nodiscard]] std::span<Source> sources();
+  [[nodiscard]] std::span<const Drifting> classes() const;
+  [[nodiscard]] std::span<Drifting> classes();
+  /// Whether the model is the thesis's as published.
+  [[nodiscard]] bool plain() const;
+};
+
+/// Parameters that hold from one event on, until the next segment begins.
+struct Segment {
+  std::size_t first = 0;
+  Parameters parameters;
 };
 
 }  // namespace timesep

@@ -26,6 +26,9 @@ struct Pruning {
   /// of them stands for all, the labels are the likeliest path, and the input is searched in one piece.
   bool sum = true;
   Timeout timeout = Timeout::kIgnore;
+  /// Whether the likelihood counts the paths that the cap cuts as if they went on like those that it keeps. It is then
+  /// an estimate, and no longer a lower bound, which in a crowd is far too low.
+  bool restore = false;
 
   /// The default for these parameters.
   [[nodiscard]] static Pruning suited_to(const Parameters& parameters);
@@ -33,7 +36,7 @@ struct Pruning {
 
 /// For each event, in time order, with -1 for none.
 struct Labelling {
-  std::vector<std::int32_t> sources;  ///< Index of its steady source; 0 in any drifting train.
+  std::vector<std::int32_t> sources;  ///< Index of its steady source; in any drifting train, the number of those.
   std::vector<std::int64_t> trains;   ///< Counted from 0 by first event.
   std::vector<float> confidence;      ///< Probability that it follows the right event, or rightly follows none.
   std::vector<std::int64_t> echo_of;  ///< Empty if the parameters allow no echoes.
@@ -48,13 +51,15 @@ struct FitOptions {
   double tolerance = 0.05;  ///< Nats that an update must gain for another to follow.
   bool hard = false;        ///< Update from the best path alone (alternating maximisation) instead of from all (EM).
   std::optional<Pruning> pruning = {};
+  /// A log likelihood to beat. A fit that is gaining too slowly to reach it is given up.
+  double rival = -std::numeric_limits<double>::infinity();
 };
 
 struct Fit {
   Parameters parameters;
   Labelling labelling;
   std::vector<double> history;  ///< Log likelihood at the start and after each update that was kept. Never falls.
-  bool converged = false;
+  bool converged = false;       ///< Whether the last update changed the likelihood by less than the tolerance.
 };
 
 /// Improves each of `starts`, which share their features and clutter gap. Each is searched in one piece, so give
@@ -64,8 +69,5 @@ struct Fit {
 
 /// Starting values for drifting trains, from the times alone.
 [[nodiscard]] Parameters guess_drifting(std::span<const double> times, double step = 0.0);
-
-/// For each event, the event that it echoes, or -1. `jitter` is `Parameters::echo_jitter`.
-[[nodiscard]] std::vector<std::int64_t> find_echoes(std::span<const double> times, double jitter, double step = 0.0);
 
 }  // namespace timesep

@@ -29,6 +29,8 @@ class Stream {
   Labelling close(const Control& control = {});
   /// Changes the parameters for the events that are not yet final. Trains go on across the change.
   void retune(const Parameters& parameters);
+  /// Changes them from the event `segment.first` on, which must not be final, nor before an earlier such change.
+  void retune(const Segment& segment);
   [[nodiscard]] Delay delay() const;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace timesep {
 
-/// An unbroken run of events.
+/// An unbroken run of events, or a stray event that lies on a source's path.
 struct Train {
   std::int64_t first = 0;  ///< Its first and last event.
   std::int64_t last = 0;
@@ -21,10 +21,16 @@ struct Train {
 
 /// Describes the trains of `labelling`, and gives each to a source.
 ///
-/// Drifting trains are joined across pauses by their extrapolated features and intervals, into as few sources as
-/// those allow, or into `sources`. A brief fragment that overlaps every source goes to none.
+/// A source is a path through the features that identify, and makes one train at a time. Trains that no such feature
+/// ties go to the fewest sources that cover them at a like pace. There are `sources` of them, if the events allow. A
+/// brief fragment that overlaps every source goes to none. After the trains come the stray events that paths claim.
 [[nodiscard]] std::vector<Train> find_sources(const Events& events, const Parameters& parameters,
                                               const Labelling& labelling, std::optional<std::size_t> sources = {},
                                               const Control& control = {});
+
+/// The same, for a labelling whose parameters change along the way. `features` describe those of all the events.
+[[nodiscard]] std::vector<Train> find_sources(const Events& events, std::span<const Segment> segments,
+                                              std::span<const Feature> features, const Labelling& labelling,
+                                              std::optional<std::size_t> sources = {}, const Control& control = {});
 
 }  // namespace timesep

@@ -62,7 +62,7 @@ class ShapeModel {
     return {track.last, track.source, track.shift};
   }
   [[nodiscard]] static std::uint64_t key(const Track& track) {
-    return scramble((static_cast<std::uint64_t>(track.last + 1) << 16U) + track.source + 1);
+    return hash_of((static_cast<std::uint64_t>(track.last + 1) << 16U) + track.source + 1);
   }
 
   [[nodiscard]] Track initial(std::size_t k, std::int32_t /*event*/) const {

@@ -15,19 +15,20 @@ void within(double value, const char* name, double least, double most) {
   require(value >= least && value <= most, name, " is ", value, "; give a number from ", least, " to ", most);
 }
 
-void check(const Steady& steady) {
-  require(steady.sources.size() <= kMostSources, steady.sources.size(), " sources are more than the limit of ",
+void check(std::span<const Source> sources) {
+  require(sources.size() <= kMostSources, sources.size(), " sources are more than the limit of ",
           kMostSources);
-  require(!steady.plain || !steady.sources.empty(), "the plain model has no clutter; give it at least one source");
-  for (const Source& source : steady.sources) {
+  for (const Source& source : sources) {
     require(source.mean >= kTiny && source.mean <= kHuge, "a source's mean is ", source.mean,
             "; give a positive interval");
     require(source.std >= 0.0 && source.std <= kHuge, "a source's std is ", source.std,
             "; give a finite number, 0 or more");
-    within(source.echo_of, "a source's echo_of", -1.0, static_cast<double>(steady.sources.size()) - 1.0);
+    within(source.echo_of, "a source's echo_of", -1.0, static_cast<double>(sources.size()) - 1.0);
     within(source.miss, "a source's miss", 0.0, 0.99);
     require(source.stagger.size() <= kMostStagger, "a stagger of ", source.stagger.size(),
             " intervals is more than the limit of ", kMostStagger);
+    require(source.jitters.empty() || source.jitters.size() == source.stagger.size(), "give a jitter for each interval of a stagger, or none");
+    for (const double jitter : source.jitters) within(jitter, "a jitter of a stagger", 1e-6, 1e6);
     for (const double interval : source.stagger) within(interval, "an interval of a stagger", kTiny, kHuge);
   }
 }
@@ -58,6 +59,13 @@ void check(const Feature& feature) {
   within(feature.noise, "a feature's noise", 1e-6, 1e3);
   within(feature.wander, "a feature's wander", 0.0, 1e200);
   within(feature.outliers, "a feature's outliers", 1e-6, 1.0);
+  within(feature.recent, "a feature's recent", 0.0, 1.0);
+  within(feature.bandwidth, "a feature's bandwidth", 1e-6, 1e3);
+  within(feature.echo_shift, "a feature's echo_shift", -1e7, 1e7);
+  within(feature.echo_noise, "a feature's echo_noise", 1e-6, 1e3);
+  for (const double cell : feature.cells) within(cell, "a feature's cell", 0.0, 1e6);
+  for (const double weight : feature.regression) within(weight, "a feature's regression", -kHuge, kHuge);
+  require(feature.cells.empty() || feature.cells.size() == feature.knots.size(), "a feature needs a cell for each knot, or none");
   for (const double knot : feature.knots) within(knot, "a feature's knot", -kHuge, kHuge);
   for (const double edge : feature.edges) within(edge, "a feature's edge", -kHuge, kHuge);
   for (const double density : feature.log_density) within(density, "a feature's log_density", -30.0, 30.0);
@@ -94,17 +102,38 @@ void check(const Events& events, std::size_t features) {
           "log_odds holds NaN; give a number for each event");
 }
 
+void check(std::span<const Feature> features) {
+  require(features.size() <= kMostFeatures, features.size(), " features are more than the limit of ", kMostFeatures);
+  for (std::size_t f = 0; f < features.size(); ++f) {
+    check(features[f]);
+    require(features[f].regression.size() <= f, "feature ", f, " is regressed on ", features[f].regression.size(),
+            "; give a weight for each earlier feature, or none");
+  }
+}
+
 void check(const Parameters& parameters) {
-  std::visit([](const auto& model) { check(model); }, parameters.model);
+  check(parameters.sources());
+  require(!parameters.plain() || !parameters.sources().empty(), "the plain model has no clutter; give it at least one source");
+  require(parameters.classes().size() <= kMostClasses, parameters.classes().size(), " classes are more than the limit of ", kMostClasses);
+  for (const Drifting& drifting : parameters.classes()) {
+    check(drifting);
+    within(drifting.period / parameters.classes().front().period, "a class's period over the first's", 1e-9, 1e9);
+  }
   within(parameters.clutter.rate, "the rate of clutter", 0.0, 1e200);
   within(parameters.clutter.noise, "the rate of noise", 0.0, 1e200);
   within(parameters.clutter.gap, "the gap of clutter", kTiny, kHuge);
   for (const double burst : parameters.clutter.bursts) within(burst, "a burst of clutter", 0.0, 10.0);
+  for (const double gain : parameters.clutter.gains) within(gain, "a gain of clutter", 1e-30, 1e30);
+  within(parameters.clutter.dead_time, "dead_time", 0.0, kHuge);
+  within(parameters.clutter.off_time, "off_time", 0.0, kHuge);
+  within(parameters.clutter.on_time, "on_time", 0.0, kHuge);
+  within(parameters.echoes.lag, "the echoes' lag", 0.0, kHuge);
+  within(parameters.echoes.spread, "the echoes' spread", 0.0, kHuge);
+  within(parameters.echoes.onset, "the echoes' onset", 1e-12, 1.0 - 1e-12);
+  within(parameters.echoes.share, "the echoes' share", 1e-12, 1.0 - 1e-12);
   within(parameters.step, "step", 0.0, kHuge);
   if (parameters.echo_jitter != 0.0) within(parameters.echo_jitter, "echo_jitter", kTiny, kHuge);
-  require(parameters.features.size() <= kMostFeatures, parameters.features.size(),
-          " features are more than the limit of ", kMostFeatures);
-  for (const Feature& feature : parameters.features) check(feature);
+  check(parameters.features);
 }
 
 void check(const Pruning& pruning, const Parameters& parameters, std::size_t events) {
@@ -112,12 +141,11 @@ void check(const Pruning& pruning, const Parameters& parameters, std::size_t eve
   require(pruning.margin > 0.0, "margin is ", pruning.margin, "; give a positive number of nats");
   require(pruning.cap > 0, "cap is 0; keep at least one path");
   if (pruning.margin < Pruning::kNoMargin || pruning.cap < Pruning::kNoCap || pruning.timeout == Timeout::kDrop) return;
-  const auto* steady = std::get_if<Steady>(&parameters.model);
-  require(steady != nullptr, "the exact search needs steady sources; use the default search for drifting ones");
+  require(parameters.classes().empty(), "the exact search needs steady sources; use the default search for drifting ones");
   // After n events there are about K n^(K-1) tuples of last events, or n^K if clutter may take the newest.
-  const auto sources = static_cast<double>(steady->sources.size());
+  const auto sources = static_cast<double>(parameters.sources().size());
   const double paths = pruning.merge
-                           ? std::pow(events, sources + (steady->plain ? 0 : 1)) / (steady->plain ? 1.0 : sources + 1)
+                           ? std::pow(events, sources + (parameters.plain() ? 0 : 1)) / (parameters.plain() ? 1.0 : sources + 1)
                            : std::pow(sources + 1, events);
   require(paths <= kMostPaths || std::pow(sources + 1, events) <= kMostPaths, "the exact search of ", events,
           " events and ", sources, " sources would keep about ", paths, " paths, and the limit is ", kMostPaths,

@@ -5,6 +5,7 @@
 namespace timesep {
 
 void check(const Events& events, std::size_t features);
+void check(std::span<const Feature> features);
 void check(const Parameters& parameters);
 /// Also refuses a search of `events` events that could not finish.
 void check(const Pruning& pruning, const Parameters& parameters, std::size_t events);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "timing/drifting.hpp"
+#include "timing/echoes.hpp"
 
 namespace timesep {
 namespace {
@@ -15,7 +15,6 @@ class DecoderFor final : public Decoder {
         extent_(extent_of(parameters)),
         model_(parameters, scene, extent_),
         search_(model_, pruning, outcome),
-        sight_(sight_of(parameters)),
         sum_(pruning.sum) {}
 
   void run(std::size_t wanted, double complete, const std::function<void()>& check) override {
@@ -23,7 +22,7 @@ class DecoderFor final : public Decoder {
     std::size_t checked = search_.work();
     for (std::size_t event = search_.events(); event < times.size() && std::cmp_less(outcome.decided, wanted);
          ++event) {
-      if (event + sight_.reach >= times.size() && !(complete - times[event] > sight_.horizon)) return;
+      if (event + extent_.reach >= times.size() && !(complete - times[event] > extent_.horizon)) return;
       search_.step(check);
       if (search_.undecided() > 0) decide_old(times, event);
       if (search_.work() - checked > 20'000) {
@@ -52,7 +51,6 @@ class DecoderFor final : public Decoder {
   Extent extent_;
   Model model_;
   Search<Model> search_;
-  Extent sight_;
   bool sum_;
 };
 
@@ -68,22 +66,24 @@ bool alike(const Renewal& a, const Renewal& b) { return std::abs(a.mean() - b.me
 }  // namespace
 
 Extent extent_of(const Parameters& parameters) {
-  return std::visit([&](const auto& model) { return extent_of(model, parameters); }, parameters.model);
-}
-
-Extent sight_of(const Parameters& parameters) {
-  const Extent extent = extent_of(parameters);
-  if (parameters.echo_jitter == 0.0) return extent;
-  return {3.0 * extent.horizon, extent.reach + EchoFinder::kReach, extent.lag};
-}
-
-std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruning& pruning, Scene& scene) {
-  if (std::holds_alternative<Drifting>(parameters.model)) {
-    return std::make_unique<DecoderFor<DriftingModel>>(parameters, pruning, scene);
+  Extent extent = extent_of(parameters.sources(), parameters);
+  for (const Drifting& drifting : parameters.classes()) {
+    const Extent own = extent_of(drifting);
+    extent = {std::max(extent.horizon, own.horizon), own.reach, std::max(extent.lag, own.lag)};
   }
-  if (parameters.features.empty())
-    return std::make_unique<DecoderFor<SteadyModel<NoLevels>>>(parameters, pruning, scene);
-  return std::make_unique<DecoderFor<SteadyModel<Levels>>>(parameters, pruning, scene);
+  return extent;
+}
+
+// Each kind of model alone, and without features, is the same search with less to carry.
+std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruning& pruning, Scene& scene) {
+  const auto with = [&]<class Model>() { return std::unique_ptr<Decoder>(new DecoderFor<Model>(parameters, pruning, scene)); };
+  const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
+  if (parameters.echo_jitter > 0.0) return with.operator()<EchoingModel>();
+  if (parameters.classes().empty()) {
+    return features ? with.operator()<SteadyModel<FeatureStates>>() : with.operator()<SteadyModel<NoFeatures>>();
+  }
+  if (!parameters.sources().empty()) return with.operator()<MixedModel>();
+  return features ? with.operator()<DriftingModel<FeatureStates>>() : with.operator()<DriftingModel<NoFeatures>>();
 }
 
 Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead(2 * extent_of(parameters).lag) {
@@ -92,13 +92,11 @@ Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead(2 * 
 
 void Stitcher::use(const Parameters& parameters) {
   emitters_.clear();
-  echoes_ = parameters.echo_jitter > 0.0;
-  drifting_ = std::holds_alternative<Drifting>(parameters.model);
-  if (const auto* steady = std::get_if<Steady>(&parameters.model)) {
-    for (const Source& source : steady->sources) {
-      emitters_.push_back({Renewal(source, parameters.step, steady->plain), source.echo_of});
-      echoes_ = echoes_ || source.echo_of >= 0;
-    }
+  tempered_ = !parameters.classes().empty();
+  echoes_ = echoes_ || parameters.echo_jitter > 0.0;
+  for (const Source& source : parameters.sources()) {
+    emitters_.push_back({Renewal(source, parameters.step, parameters.plain()), source.echo_of});
+    echoes_ = echoes_ || source.echo_of >= 0;
   }
   names_.resize(emitters_.size());
   for (Recent& recent : recent_) recent.source = -1;
@@ -121,7 +119,7 @@ std::int32_t Stitcher::name(const Choice& choice, const Recent& previous) {
 
 std::int64_t Stitcher::extend(Emitter& emitter, double now, Recent& previous) {
   if (emitter.echo_of >= 0) return -1;
-  const double longest = std::max(emitter.renewal.timeout(), PulseFilter::kMostBeats * emitter.renewal.mean());
+  const double longest = std::max(emitter.renewal.timeout(), IntervalFilter::kMostBeats * emitter.renewal.mean());
   if (emitter.train < 0 && previous.source < 0 && previous.train >= 0) {
     emitter.train = std::exchange(previous.train, -1);  // The train goes on from before `use`.
   } else if (emitter.train < 0 || now - emitter.heard > longest) {
@@ -132,17 +130,17 @@ std::int64_t Stitcher::extend(Emitter& emitter, double now, Recent& previous) {
   return emitter.train;
 }
 
-void Stitcher::add(std::span<const Decision> decisions, std::span<const std::int32_t> origins,
-                   std::span<const double> times, Labelling& labelling) {
+void Stitcher::add(std::span<const Decision> decisions, std::span<const double> times, Labelling& labelling) {
   recent_.resize(std::min(kMemory, event_ + decisions.size()));
   for (std::size_t k = 0; k < decisions.size(); ++k, ++event_) {
     const Choice& choice = decisions[k].choice;
     const bool linked = choice.previous >= 0 && event_ - first_ - choice.previous < kMemory;
     Recent none;
     Recent& previous = linked ? recent_[(first_ + choice.previous) % kMemory] : none;
-    Recent own = {-1, choice.source};
-    std::int64_t origin = choice.source < 0 && !origins.empty() && origins[k] >= 0 ? first_ + origins[k] : -1;
-    if (choice.source >= 0 && drifting_) {
+    Recent own;
+    std::int64_t origin = choice.source == Choice::kEcho ? first_ + choice.previous : -1;
+    const bool drifts = choice.source == std::ssize(emitters_);
+    if (drifts) {
       own.train = previous.train >= 0 ? std::exchange(previous.train, -1) : train_count_++;
     } else if (choice.source >= 0) {
       own.source = name(choice, previous);
@@ -154,21 +152,14 @@ void Stitcher::add(std::span<const Decision> decisions, std::span<const std::int
       }
     }
     recent_[event_ % kMemory] = own;
-    labelling.sources.push_back(own.train < 0 ? -1 : own.source);
+    labelling.sources.push_back(own.train < 0 ? -1 : drifts ? choice.source : own.source);
     labelling.trains.push_back(own.train);
-    labelling.confidence.push_back(drifting_ ? temper(decisions[k].confidence) : decisions[k].confidence);
+    labelling.confidence.push_back(tempered_ ? temper(decisions[k].confidence) : decisions[k].confidence);
     if (echoes_) {
       labelling.echo_of.resize(labelling.trains.size(), -1);
       labelling.echo_of.back() = origin;
     }
   }
-}
-
-std::vector<std::int32_t> echo_origins(const Scene& scene, const Parameters& parameters, std::size_t first,
-                                       std::size_t count) {
-  std::vector<std::int32_t> origins(parameters.echo_jitter > 0.0 ? count : 0);
-  for (std::size_t k = 0; k < origins.size(); ++k) origins[k] = scene.echo(static_cast<std::int32_t>(first + k)).origin;
-  return origins;
 }
 
 }  // namespace timesep

@@ -15,8 +15,6 @@ namespace timesep {
 inline constexpr std::size_t kOpenLags = 4;
 
 [[nodiscard]] Extent extent_of(const Parameters& parameters);
-/// The model's extent, with what the search for echoes adds.
-[[nodiscard]] Extent sight_of(const Parameters& parameters);
 
 /// The search of one scene under one model, which decides events once they are `Extent::lag` or a horizon old.
 class Decoder {
@@ -37,6 +35,7 @@ class Decoder {
 /// How long input is cut up. Each piece is searched afresh from a little earlier, so that pieces can run on any
 /// thread, or one after the other in a stream, with the same result.
 struct Pieces {
+  static constexpr std::size_t kLongestLead = 8192;
   std::size_t length;
   std::size_t lead;
 
@@ -52,7 +51,7 @@ class Stitcher {
   /// Starts a piece whose first event, lead included, is `first`.
   void begin_piece(std::size_t first);
   /// Appends the labels of the next events. `times` are those of the piece.
-  void add(std::span<const Decision> decisions, std::span<const std::int32_t> origins, std::span<const double> times,
+  void add(std::span<const Decision> decisions, std::span<const double> times,
            Labelling& labelling);
 
  private:
@@ -82,12 +81,8 @@ class Stitcher {
   std::size_t seam_ = 0;
   std::size_t event_ = 0;
   std::int64_t train_count_ = 0;
-  bool drifting_ = false;
+  bool tempered_ = false;
   bool echoes_ = false;
 };
-
-/// For `count` events of the scene from `first` on, the event that each may echo. Empty if no echoes are sought.
-[[nodiscard]] std::vector<std::int32_t> echo_origins(const Scene& scene, const Parameters& parameters,
-                                                     std::size_t first, std::size_t count);
 
 }  // namespace timesep

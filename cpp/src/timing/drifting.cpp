@@ -2,171 +2,223 @@
 
 #include <algorithm>
 #include <cmath>
+#include "timing/tune.hpp"
 
 namespace timesep {
 namespace {
 
-// Trains that are under way when the events begin all seem to be born within about an interval.
+// Trains that are under way when the events begin all seem to be born within about an interval. Both are guesses.
 constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
-// A storm pays most of its price event by event, or it would be pruned before it had shown its worth.
-constexpr float kStormStart = -2.5F;
-constexpr float kStormLoan = 9.0F;
-constexpr float kStormInstalment = 0.15F;
-constexpr float kStormShare = 0.75F;      // Of all events.
-constexpr std::int32_t kStormWindow = 8;  // Events each way that give the local rate, or whose calm ends a storm.
-// So does a rare birth: what it costs beyond this is lent, and paid back over the train's first intervals.
-constexpr float kDearestBirth = -4.0F;
-constexpr int kInstalments = 4;
+
+// The rest steer the pruning, and change no path's total. They were tuned on overlaid sperm whales.
+#define kDearestBirth -float(TUNE(dearest, 4.0))
+  // What a birth costs beyond this is deferred to the train's first intervals,
+constexpr int kInstalments = 4;         // or it would be pruned before it had shown its worth.
+#define kValueShare float(TUNE(value, 0.74))
+    // Of a typical link's density, what an event fetches elsewhere.
+constexpr float kYoungValue = 2.0F;     // A young track cannot yet earn more than this many nats and half the rest.
+#define kWorstOption float(TUNE(worst, 2.5e-3))
+  // An option's worth, over that of ending,
+constexpr float kWorstFirst = 6e-6F;     // and by itself for a second event.
+constexpr float kLoneEnd = 1e-13F;       // A train of one event is clutter by another name.
+
 constexpr float kOutOfSight = 1e9F;
-constexpr float kLoneEnd = -30.0F;  // A train of one event is clutter by another name.
+constexpr int kLanes = 8;
 
 }  // namespace
 
-DriftingModel::DriftingModel(const Parameters& parameters, Scene& scene, const Extent& extent)
+Classes::Classes(const Parameters& parameters) {
+  if (!parameters.classes().empty()) unit = parameters.classes().front().period;
+  for (const Drifting& drifting : parameters.classes()) births += drifting.birth * unit;
+  for (const Drifting& drifting : parameters.classes()) {
+    filters.emplace_back(drifting, parameters.step, unit);
+    shares.push_back(static_cast<float>(births > 0.0 ? drifting.birth * unit / births : 1.0));
+  }
+}
+
+std::uint8_t Classes::of(float gap) const {
+  std::size_t best = 0;
+  for (std::size_t k = 1; k < filters.size(); ++k) {
+    if (shares[k] * filters[k].first_density(gap) > shares[best] * filters[best].first_density(gap)) best = k;
+  }
+  return best;
+}
+
+template <class State>
+DriftingModel<State>::DriftingModel(const Parameters& parameters, Scene& scene, const Extent& extent)
     : parameters_(parameters),
-      drifting_(std::get<Drifting>(parameters.model)),
       scene_(scene),
-      filter_(drifting_, parameters.step),
+      classes_(parameters),
       features_(parameters, scene),
       horizon_(extent.horizon),
-      loan_(std::max(kDearestBirth - fast_log(static_cast<float>(drifting_.birth * drifting_.period)), 0.0F)) {}
+      log_unit_(std::log(classes_.unit)),
+      source_(static_cast<std::int16_t>(parameters.sources().size())),
+      inverse_values_(classes_.filters.size()) {
+  double births = 1e-30;
+  for (const Drifting& drifting : parameters.classes()) {
+    births += drifting.birth * drifting.period;
+    const double density = fast_exp(static_cast<float>(drifting.price)) * classes_.unit / drifting.period;
+    link_densities_.push_back(kValueShare * static_cast<float>(std::clamp(density, 1e-15, 1e15)));
+  }
+  deferred_ = std::max(kDearestBirth - fast_log(static_cast<float>(births)), 0.0F);
+}
 
-double DriftingModel::clutter(std::int32_t event) {
+template <class State>
+double DriftingModel<State>::clutter(std::int32_t event) {
   const double now = scene_.time(event);
   while (in_sight_ < scene_.size() && in_sight_ <= event + kReach && scene_.time(in_sight_) - now <= horizon_) {
     scene_.prepare(in_sight_ + 1);
-    const double rate = std::clamp(scene_.clutter_rate(parameters_, in_sight_++) * drifting_.period, 1e-30, 1e30);
-    clutter_.push_back(fast_log(static_cast<float>(rate)));
-    prices_.resize(in_sight_ + 8);  // Vectors may read past the last event.
-    prices_[in_sight_ - 1] = fast_log(static_cast<float>(rate) + fast_exp(static_cast<float>(drifting_.price) + -0.3F));
+    const auto rate = static_cast<float>(std::clamp(scene_.clutter_rate(parameters_, in_sight_) * classes_.unit, 1e-30, 1e30));
+    clutter_.push_back(fast_log(rate));
+    for (std::size_t k = 0; k < inverse_values_.size(); ++k) {
+      std::vector<float>& inverse = inverse_values_[k];
+      // Vectors may read past the last event.
+      if (std::ssize(inverse) < in_sight_ + 2 * kLanes) inverse.resize(2 * (in_sight_ + 2 * kLanes));
+      inverse[in_sight_] = 1.0F / (rate + link_densities_[k]);
+    }
+    ++in_sight_;
   }
   const double* times = scene_.times().data() + event + 1;
-  const double inverse = 1.0 / drifting_.period;
+  const double inverse = 1.0 / classes_.unit;
   const int count = in_sight_ - event - 1;
   for (int k = 0; k < count; ++k) gaps_[k] = static_cast<float>((times[k] - now) * inverse);
-  std::fill_n(gaps_.begin() + count, 16, kOutOfSight);
-  const std::int32_t low = std::max(event - kStormWindow, 0);
-  const std::int32_t high = std::min(event + kStormWindow, in_sight_ - 1);
-  const double span = std::max(scene_.time(high) - scene_.time(low), parameters_.step) * inverse;
-  storm_ = fast_log(static_cast<float>(kStormShare * std::max(high - low - 2, 1) / std::clamp(span, 1e-9, 1e9)));
-  return clutter_[event];
+  std::fill_n(gaps_.begin() + count, 2 * kLanes, kOutOfSight);
+  return clutter_[event] - log_unit_;
 }
 
-Prospect DriftingModel::weather(Track& track, std::int32_t event) const {
-  if (track.last < 0) return {.take = storm_ + track.waits[0] + kStormStart - kStormShare, .wait = track.waits[0]};
-  const float expected = kStormShare * static_cast<float>(event - track.last);
-  Prospect prospect{.take = storm_ - expected - std::min(track.owed, kStormInstalment), .wait = -expected};
-  if (event - track.last > kStormWindow) {
-    track.last = -1;
-    prospect.wait = track.waits[0] = -track.owed - expected;
-    prospect.changed = true;
-  }
-  return prospect;
+template <class State>
+double DriftingModel<State>::birth(std::int32_t event) const {
+  if (classes_.births == 0.0) return kImpossible;
+  const bool opening = scene_.time(event) - scene_.time(0) < kOpening * classes_.unit;
+  return fast_log(static_cast<float>(classes_.births + (opening ? kOpeningRate : 0.0))) + deferred_ - log_unit_;
 }
 
-double DriftingModel::birth(std::int32_t event) const {
-  if (drifting_.birth == 0.0) return kImpossible;
-  const bool opening = scene_.time(event) - scene_.time(0) < kOpening * drifting_.period;
-  return fast_log(static_cast<float>(drifting_.birth * drifting_.period + (opening ? kOpeningRate : 0.0))) + loan_;
-}
-
-TIMESEP_INLINE void DriftingModel::look_ahead(const DriftingModel& model, Track& track) {
-  const PulseFilter filter = model.filter_;
-  const Pulse pulse = track.pulse;
+template <class State>
+TIMESEP_INLINE void DriftingModel<State>::look_ahead(const DriftingModel& model, Track& track) {
+  const IntervalState state = track.interval;
+  const bool newborn = state.intervals == 0;
   const std::int32_t first = track.last + 1;
   const float* gaps = model.gaps_.data();
-  const float* prices = model.prices_.data() + first;
-  const float longest = filter.longest(pulse);
-  int padded = 0;
-  while (gaps[padded] < longest) padded += 8;
-  const int count = std::min(padded, model.in_sight_ - first);
-  const PulseFilter::Forecast forecast = filter.forecast(pulse);
-
-  std::array<float, kReach + 8> scores;
-  if (!filter.rhythmic()) {
-#pragma omp simd
-    for (int k = 0; k < padded; ++k)
-      scores[k] = fast_log(PulseFilter::loose_density(forecast.inverse_interval, gaps[k]));
-  } else if (pulse.intervals == 0) {
-#pragma omp simd
-    for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.first_density(gaps[k]));
-  } else {
-#pragma omp simd
-    for (int k = 0; k < padded; ++k) scores[k] = fast_log(filter.read(forecast, gaps[k]).density());
+  const std::size_t classes = model.classes_.filters.size();
+  float longest = 0.0F;
+  for (std::size_t kind = newborn ? 0 : track.kind; kind < (newborn ? classes : track.kind + 1U); ++kind) {
+    longest = std::max(longest, model.classes_.filters[kind].longest(state));
   }
-  model.features_.add_scores(track.levels, model.scene_.times().data(), model.scene_.time(track.last), first, count,
-                             scores.data());
+  int padded = 0;
+  while (gaps[padded] < longest) padded += kLanes;
+  const int count = std::min(padded, model.in_sight_ - first);
+
+  // Each candidate's density, and the share of that which is its worth.
+  std::array<float, kReach + kLanes> densities;
+  std::array<float, kReach + kLanes> worth;
+  const IntervalFilter filter = model.classes_.filters[track.kind];
+  if (newborn) {
+    std::fill_n(densities.begin(), padded, 1e-30F);
+    std::fill_n(worth.begin(), padded, 0.0F);
+    for (std::size_t kind = 0; kind < classes; ++kind) {
+      const IntervalFilter one = model.classes_.filters[kind];
+      const float share = model.classes_.shares[kind];
+      const float* inverse = model.inverse_values_[kind].data() + first;
+#pragma omp simd
+      for (int k = 0; k < padded; ++k) {
+        const float density = share * one.first_density(gaps[k]);
+        densities[k] += density;
+        worth[k] += density * inverse[k];
+      }
+    }
+#pragma omp simd
+    for (int k = 0; k < padded; ++k) worth[k] /= densities[k];
+  } else {
+    const IntervalFilter::Forecast forecast = filter.forecast(state);
+    const float* inverse = model.inverse_values_[track.kind].data() + first;
+    if (filter.rhythmic()) {
+#pragma omp simd
+      for (int k = 0; k < padded; ++k) {
+        densities[k] = filter.read(forecast, gaps[k]).density();
+        worth[k] = inverse[k];
+      }
+    } else {
+      for (int k = 0; k < padded; ++k) {
+        densities[k] = IntervalFilter::poisson_density(forecast.inverse_interval, gaps[k]);
+        worth[k] = inverse[k];
+      }
+    }
+  }
+  if constexpr (kFeatures) {
+    model.features_.weigh(track.features, model.scene_.times().data(), model.scene_.time(track.last), first, count,
+                          densities.data());
+  }
 
   // Keep the options that are not far worse than ending, and of those the best.
-  const float instalment = pulse.intervals < kInstalments ? model.loan_ / kInstalments : 0.0F;
-  const float owed = instalment * static_cast<float>(kInstalments - pulse.intervals);
-  const float end = pulse.intervals == 0 ? kLoneEnd : fast_log(filter.end(pulse)) - owed;
-  // A young track cannot yet earn a dear event's full price, though it will soon.
-  const float discount =
-      pulse.intervals < 3 ? 0.5F * std::max(static_cast<float>(model.drifting_.price) - 2.0F, 0.0F) : 0.0F;
-  std::array<float, kReach + 8> worth;
+  const bool young = state.intervals < kInstalments;
+  const float instalment = young ? model.deferred_ / kInstalments : 0.0F;
+  const float owed = instalment * static_cast<float>(kInstalments - state.intervals);
+  const float end = newborn ? kLoneEnd : filter.end(state) * (young ? fast_exp(-owed) : 1.0F);
+  const auto price = static_cast<float>(model.parameters_.classes()[track.kind].price);
+  const float promise = state.intervals < 3 && price > kYoungValue ? fast_exp(0.5F * std::min(price - kYoungValue, 30.0F)) : 1.0F;
 #pragma omp simd
-  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? scores[k] - prices[k] + discount : kLoneEnd;
-  float least = pulse.intervals == 0 ? -12.0F : end - 6.0F;
-  const int most = pulse.intervals == 0 && model.drifting_.spread > 1.2 ? kOptions : kUsualOptions;
-  for (;; least += 0.5F) {
+  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? bounded(worth[k] * densities[k] * promise, 0.0F, 1e25F) : 0.0F;
+  float least = newborn ? kWorstFirst : std::max(end * kWorstOption, 1e-20F);
+  for (; padded > kOptions; least *= 1.65F) {
     int options = 0;
 #pragma omp simd reduction(+ : options)
     for (int k = 0; k < padded; ++k) options += worth[k] > least ? 1 : 0;
-    if (options <= most) break;
+    if (options <= kOptions) break;
   }
-  auto& values = track.waits;
   int options = 0;
   for (int k = 0; k < count; ++k) {
-    track.events[options] = first + k;
-    values[options] = worth[k];
+    track.skips[options] = k;
     options += worth[k] > least ? 1 : 0;
   }
-  for (int k = 0; k < options; ++k) track.scores[k] = scores[track.events[k] - first] - instalment;
-  track.events[options] = -1;
   track.options = options;
   track.cursor = 0;
-  values[options] = end;
-  const int lanes = (options + 8) & ~7;
+  track.waits.fill(end);
+  track.scores.fill(1.0F);
+  float sum = end;
+  for (int k = options; k-- > 0;) {
+    track.waits[k] = sum += worth[track.skips[k]];
+    track.scores[k] = densities[track.skips[k]];
+  }
+  const int lanes = (options + kLanes) & -kLanes;
 #pragma omp simd
-  for (int k = 0; k < lanes; ++k) values[k] = fast_exp(std::min(values[k], 60.0F));
-  for (int k = options; k-- > 0;) values[k] += values[k + 1];
-#pragma omp simd
-  for (int k = 0; k < lanes; ++k) values[k] = fast_log(values[k]);
+  for (int k = 0; k < lanes; ++k) {
+    track.waits[k] = fast_log(track.waits[k]);
+    track.scores[k] = fast_log(track.scores[k]) - instalment;
+  }
 }
 
-DriftingModel::Track DriftingModel::born(std::int32_t event) const {
+template <class State>
+auto DriftingModel<State>::born(std::int32_t event) const -> Track {
   Track track{};
   track.last = event;
-  features_.update(track.levels, 0.0, event);
+  if constexpr (kFeatures) features_.update(track.features, 0.0, event);
   vectorised<look_ahead>(*this, track);
   return track;
 }
 
-void DriftingModel::take(Track& track, std::int32_t event) const {
-  if (track.weather) {
-    track.owed = track.last < 0 ? kStormLoan : std::max(track.owed - kStormInstalment, 0.0F);
-    track.last = event;
-    track.waits[0] = 0.0F;
-    return;
-  }
+template <class State>
+void DriftingModel<State>::take(Track& track, std::int32_t event) const {
   const double gap = scene_.time(event) - scene_.time(track.last);
-  filter_.update(track.pulse, static_cast<float>(gap / drifting_.period));
-  features_.update(track.levels, gap, event);
+  const auto units = static_cast<float>(gap / classes_.unit);
+  if (track.interval.intervals == 0) track.kind = classes_.of(units);
+  classes_.filters[track.kind].update(track.interval, units);
+  if constexpr (kFeatures) features_.update(track.features, gap, event);
   track.before = track.last;
   track.last = event;
   vectorised<look_ahead>(*this, track);
 }
 
-Extent extent_of(const Drifting& drifting, const Parameters& /*parameters*/) {
-  return {drifting.period * std::max(12.0, 3.0 * std::exp(2.0 * drifting.spread)), DriftingModel::kReach, 96};
+template class DriftingModel<NoFeatures>;
+template class DriftingModel<FeatureStates>;
+
+Extent extent_of(const Drifting& drifting) {
+  return {drifting.period * std::max(12.0, 3.0 * std::exp(2.0 * drifting.spread)), DriftingModel<NoFeatures>::kReach, 64};
 }
 
-double constant_score(const Drifting& drifting, const Scene& scene) {
-  if (scene.size() == 0) return 0.0;
-  const double births = drifting.birth * (scene.time(scene.size() - 1) - scene.time(0)) + kOpening * kOpeningRate;
-  return -scene.size() * std::log(drifting.period) - (drifting.birth > 0.0 ? births : 0.0);
+double expected_births(const Parameters& parameters, double span) {
+  const Classes classes(parameters);
+  return classes.births > 0.0 ? classes.births * span / classes.unit + kOpening * kOpeningRate : 0.0;
 }
 
 }  // namespace timesep

@@ -2,6 +2,7 @@
 // The filter that follows one feature along one track.
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "support/simd.hpp"
 #include "timesep/parameters.hpp"
@@ -9,11 +10,12 @@
 namespace timesep {
 
 /// A source's present value of a feature, as far as it is known.
-struct Level {
+struct FeatureState {
   float mean = 0.0F;
   float variance = -1.0F;  ///< Negative until a value has been seen.
 };
-using Levels = std::array<Level, kMostFeatures>;
+using FeatureStates = std::array<FeatureState, kMostFeatures>;
+struct NoFeatures {};
 
 /// Student's t with four degrees of freedom, at an error whose square over the scale's is `u`, times the scale.
 TIMESEP_INLINE float student(float u) {
@@ -21,57 +23,80 @@ TIMESEP_INLINE float student(float u) {
   return 0.375F / (base * base * std::sqrt(base));
 }
 
+/// The same with seven degrees of freedom, whose tails are lighter.
+TIMESEP_INLINE float student7(float u) {
+  const float base = 1.0F + u * (1.0F / 7);
+  return 0.385F / ((base * base) * (base * base));
+}
+
+/// The weight that `student` gives to an error in an M-step.
+TIMESEP_INLINE float student_weight(float u) { return 5.0F / (4.0F + u); }
+
+/// The nearest whole number to `x`, which is below 2^22 in size, without a branch.
+TIMESEP_INLINE float rounded(float x) {
+  constexpr float kRounder = 12582912.0F;
+  return (x + kRounder) - kRounder;
+}
+
+/// `difference` within half a `turn` of 0, if there is a turn.
+TIMESEP_INLINE float wrap(float difference, float turn) {
+  return difference - turn * rounded(difference * (turn > 0.0F ? 1.0F / turn : 0.0F));
+}
+
+/// One event's value of one feature.
+struct Measurement {
+  float value;            ///< From the feature's origin, in its unit. NaN if it is missing.
+  float inverse_density;  ///< Of such values among all events.
+  float rounding;         ///< The variance that the cell of its lattice adds.
+};
+
 /// A Kalman filter for a random walk seen in noise, with outliers.
-struct LevelFilter {
+struct FeatureFilter {
   float noise;  ///< A variance.
   double wander;
   float outliers;
   float turn;
 
-  explicit LevelFilter(const Feature& feature)
+  explicit FeatureFilter(const Feature& feature)
       : noise(static_cast<float>(feature.noise * feature.noise)),
         wander(feature.wander),
         outliers(static_cast<float>(feature.outliers)),
         turn(static_cast<float>(feature.turn)) {}
 
-  [[nodiscard]] TIMESEP_INLINE float wrap(float difference) const {
-    constexpr float kRounder = 12582912.0F;
-    return difference - turn * ((difference * (turn > 0.0F ? 1.0F / turn : 0.0F) + kRounder) - kRounder);
-  }
-
   [[nodiscard]] TIMESEP_INLINE float drift(double gap) const { return static_cast<float>(std::min(wander * gap, 1e6)); }
 
-  /// Density of `value` under the source, over its density among all events, whose inverse is `rarity`.
-  /// The tails are those of a t with seven degrees of freedom.
-  [[nodiscard]] TIMESEP_INLINE float fit(float mean, float variance, float value, float rarity) const {
-    const float error = wrap(value - mean);
-    const float inverse = 1.0F / variance;
-    const float base = 1.0F + error * error * inverse * (1.0F / 7);
-    return (1.0F - outliers) * 0.385F * std::sqrt(inverse) * rarity / ((base * base) * (base * base));
+  /// Density of `seen` under the source, over its density among all events.
+  [[nodiscard]] TIMESEP_INLINE float fit(float mean, float variance, const Measurement& seen) const {
+    const float error = wrap(seen.value - mean, turn);
+    const float inverse = 1.0F / (variance + noise + seen.rounding);
+    return (1.0F - outliers) * student7(error * error * inverse) * std::sqrt(inverse) * seen.inverse_density;
   }
 
-  /// Likelihood ratio of `value`, a time `gap` after `level` was known. It is 1 if either is missing.
-  [[nodiscard]] TIMESEP_INLINE float ratio(const Level& level, double gap, float value, float rarity) const {
-    const float ratio = outliers + fit(level.mean, std::abs(level.variance) + drift(gap) + noise, value, rarity);
-    return level.variance >= 0.0F && !std::isnan(value) ? ratio : 1.0F;
+  /// Likelihood ratio of `seen`, a time `gap` after `state` was known. It is 1 if either is missing.
+  [[nodiscard]] TIMESEP_INLINE float ratio(const FeatureState& state, double gap, const Measurement& seen) const {
+    const float ratio = outliers + fit(state.mean, std::abs(state.variance) + drift(gap), seen);
+    return state.variance >= 0.0F && !std::isnan(seen.value) ? ratio : 1.0F;
   }
 
-  void update(Level& level, double gap, float value, float rarity) const {
-    if (level.variance < 0.0F) {
-      if (!std::isnan(value)) level = {value, noise};
+  void update(FeatureState& state, double gap, const Measurement& seen) const {
+    if (state.variance < 0.0F) {
+      if (!std::isnan(seen.value)) state = {seen.value, noise + seen.rounding};
       return;
     }
-    level.variance += drift(gap);
-    if (std::isnan(value)) return;
-    const float own = fit(level.mean, level.variance + noise, value, rarity);
+    state.variance += drift(gap);
+    if (std::isnan(seen.value)) return;
+    const float own = fit(state.mean, state.variance, seen);
     const float trust = own / (own + outliers);
-    const float gain = level.variance / (level.variance + noise);
-    const float shift = gain * wrap(value - level.mean);
-    level.mean = wrap(level.mean + trust * shift);
-    // A doubtful value widens the filter, so that it recovers if the level itself came from an outlier.
-    level.variance += (1.0F - trust) * (trust * shift * shift + level.variance) - trust * gain * level.variance;
-    level.variance = std::min(level.variance, 1e6F);
+    const float gain = state.variance / (state.variance + noise + seen.rounding);
+    const float shift = gain * wrap(seen.value - state.mean, turn);
+    state.mean = wrap(state.mean + trust * shift, turn);
+    // A doubtful value widens the filter, so that it recovers if the state itself came from an outlier.
+    state.variance += (1.0F - trust) * (trust * shift * shift + state.variance) - trust * gain * state.variance;
+    state.variance = std::min(state.variance, 1e6F);
   }
 };
+
+/// Measures each of `features` in `row`, which has one event's values.
+void measure(std::span<const Feature> features, const double* row, Measurement* measurements);
 
 }  // namespace timesep

@@ -4,7 +4,7 @@
 #include "timing/background_fit.hpp"
 #include "timing/checks.hpp"
 #include "timing/decoder.hpp"
-#include "timing/drifting.hpp"
+#include "timing/echoes.hpp"
 
 namespace timesep {
 namespace {
@@ -14,15 +14,14 @@ struct Pass {
   double likelihood = 0.0;
 };
 
-Pass expect(const Parameters& parameters, Scene& scene, const FitOptions& options, const Worker& worker) {
+Pass expect(const Parameters& parameters, Scene& scene, const Exposure& exposure, const FitOptions& options,
+            bool last, const Worker& worker) {
   const auto decoder = Decoder::make(parameters, options.pruning.value_or(Pruning::suited_to(parameters)), scene);
-  decoder->outcome.wants_expectations = !options.hard && options.iterations > 0;
+  decoder->outcome.wants_expectations = !options.hard && !last;
   decoder->run(scene.size(), std::numeric_limits<double>::infinity(), worker.check);
   Pass pass{std::move(decoder->outcome), decoder->evidence()};
-  const auto* drifting = std::get_if<Drifting>(&parameters.model);
-  if (drifting != nullptr) pass.likelihood += constant_score(*drifting, scene);
-  if (drifting != nullptr || !std::get<Steady>(parameters.model).plain) {
-    pass.likelihood -= scene.clutter_total(parameters.clutter);
+  if (scene.size() > 0 && !parameters.plain()) {
+    pass.likelihood -= exposure.expected(parameters.clutter) + expected_births(parameters, exposure.span);
   }
   for (std::int32_t event = 0; options.hard && event < scene.size(); ++event) {
     pass.outcome.expectations.push_back({event, pass.outcome.decisions[event].choice, 1.0F});
@@ -30,38 +29,40 @@ Pass expect(const Parameters& parameters, Scene& scene, const FitOptions& option
   return pass;
 }
 
-Parameters maximise(Parameters parameters, const Scene& scene, const Outcome& outcome) {
-  maximise_clutter(parameters, scene, outcome.expectations);
+Parameters maximise(Parameters parameters, const Scene& scene, const Exposure& exposure, const Outcome& outcome) {
+  maximise_clutter(parameters, scene, exposure, outcome.expectations);
   maximise_features(parameters, scene, outcome.decisions);
-  if (auto* steady = std::get_if<Steady>(&parameters.model)) {
-    maximise(*steady, parameters.step, scene, outcome.expectations);
-  } else {
-    maximise(std::get<Drifting>(parameters.model), parameters, scene, outcome.decisions);
-  }
+  maximise_sources(parameters, scene, outcome.expectations);
+  maximise_classes(parameters, scene, exposure.span, outcome.decisions);
+  if (parameters.echo_jitter > 0.0) maximise_echoes(parameters, scene, outcome.decisions);
   return parameters;
 }
 
 // The terms for the window's ends and the pruning both move with the parameters, so an M-step is only a proposal.
 Fit fit_one(const Events& events, const Parameters& start, const FitOptions& options, const Worker& worker) {
-  Scene scene(start, extent_of(start).horizon);
+  Scene scene(start);
   scene.view(events);
   scene.prepare(scene.size());
-  Pass best = expect(start, scene, options, worker);
+  const Exposure exposure(scene, start.clutter);
+  Pass best = expect(start, scene, exposure, options, options.iterations == 0, worker);
   Fit fit{.parameters = start, .labelling = {}, .history = {best.likelihood}, .converged = scene.size() == 0};
-  for (int iteration = 0; iteration < options.iterations && !fit.converged; ++iteration) {
+  for (int iteration = 1; iteration <= options.iterations && !fit.converged; ++iteration) {
     worker.check();
-    Parameters proposal = maximise(fit.parameters, scene, best.outcome);
-    Pass pass = expect(proposal, scene, options, worker);
-    fit.converged = !(pass.likelihood - best.likelihood >= options.tolerance);
-    if (!(pass.likelihood > best.likelihood)) break;
+    Parameters proposal = maximise(fit.parameters, scene, exposure, best.outcome);
+    Pass pass = expect(proposal, scene, exposure, options, iteration == options.iterations, worker);
+    const double gain = pass.likelihood - best.likelihood;
+    fit.converged = std::abs(gain) < options.tolerance;
+    if (!(gain > 0.0)) break;
     fit.parameters = std::move(proposal);
     fit.history.push_back(pass.likelihood);
     best = std::move(pass);
+    // Gains shrink from one update to the next, so those that are left cannot make up more than this.
+    if (best.likelihood + gain * (options.iterations - iteration) < options.rival) break;
   }
   Stitcher stitcher;
   stitcher.use(fit.parameters);
   stitcher.begin_piece(0);
-  stitcher.add(best.outcome.decisions, echo_origins(scene, start, 0, scene.size()), events.times, fit.labelling);
+  stitcher.add(best.outcome.decisions, events.times, fit.labelling);
   return fit;
 }
 

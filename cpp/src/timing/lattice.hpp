@@ -7,8 +7,11 @@ namespace timesep {
 
 /// One way to explain an event.
 struct Choice {
-  std::int32_t previous = -1;  ///< The event that it follows, or -1.
-  std::int16_t source = -1;    ///< -1 is clutter.
+  static constexpr std::int16_t kClutter = -1;
+  static constexpr std::int16_t kEcho = -2;
+
+  std::int32_t previous = -1;  ///< The event that it follows or echoes, or -1.
+  std::int16_t source = kClutter;
   std::int16_t detail = 0;     ///< For the model's own use.
 };
 

@@ -2,79 +2,108 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace timesep {
-namespace {
 
-double interpolate(const std::vector<double>& knots, const std::vector<double>& values, double at) {
-  const auto above = static_cast<std::size_t>(std::ranges::upper_bound(knots, at) - knots.begin());
-  if (above == 0) return values.front();
-  if (above == knots.size()) return values.back();
-  return std::lerp(values[above - 1], values[above], (at - knots[above - 1]) / (knots[above] - knots[above - 1]));
+void measure(std::span<const Feature> features, const double* row, Measurement* measurements) {
+  for (std::size_t f = 0; f < features.size(); ++f) {
+    const Feature& feature = features[f];
+    double value = row[f] - feature.origin;
+    for (std::size_t k = 0; k < feature.regression.size(); ++k) {
+      if (feature.regression[k] != 0.0) value -= feature.regression[k] * row[k];
+    }
+    value /= feature.unit;
+    value = feature.turn > 0.0 ? std::remainder(value, feature.turn) : std::clamp(value, -1e6, 1e6);
+
+    const std::vector<double>& knots = feature.knots;
+    const std::size_t above = std::ranges::upper_bound(knots, value) - knots.begin();
+    const std::size_t low = std::max<std::size_t>(above, 1) - 1;
+    const std::size_t high = std::min(above, knots.size() - 1);
+    const double share = low == high ? 0.0 : (value - knots[low]) / (knots[high] - knots[low]);
+    const auto at = [&](const std::vector<double>& y) { return static_cast<float>(y[low] + share * (y[high] - y[low])); };
+    const float cell = feature.cells.empty() ? 0.0F : at(feature.cells);
+    // A value and the state that it is compared with are both rounded, each with a variance of cell^2 / 12.
+    measurements[f] = {static_cast<float>(value), fast_exp(-at(feature.log_density)), cell * cell / 6};
+  }
 }
 
-}  // namespace
-
-Scene::Scene(const Parameters& parameters, double horizon)
+Scene::Scene(const Parameters& parameters)
     : parameters_(parameters),
       bursty_(std::ranges::max(parameters.clutter.bursts) > 0.0),
-      bare_(!bursty_ && parameters.features.empty() && parameters.echo_jitter == 0.0),
+      times_only_(!bursty_ && parameters.features.empty()),
       columns_(parameters.features.size()) {
-  if (parameters.echo_jitter > 0.0) echo_finder_.emplace(parameters.echo_jitter, parameters.step, horizon, true);
+  for (std::size_t b = 0; b < lengths_.size(); ++b) {
+    lengths_[b] = std::max(Clutter::kBurstLengths[b], parameters.step / parameters.clutter.gap);
+  }
 }
 
 void Scene::prepare_more(std::size_t count) {
   for (; prepared_ < count; ++prepared_) {
-    const auto event = static_cast<std::int32_t>(prepared_);
-    for (std::size_t f = 0; f < columns_.size(); ++f) {
-      const Feature& feature = parameters_.features[f];
-      double value = (events_.features[prepared_ * columns_.size() + f] - feature.origin) / feature.unit;
-      value = feature.turn > 0.0 ? std::remainder(value, feature.turn) : std::clamp(value, -1e6, 1e6);
-      columns_[f].values.push_back(static_cast<float>(value));
-      columns_[f].rarity.push_back(
-          fast_exp(-static_cast<float>(interpolate(feature.knots, feature.log_density, value))));
-      columns_[f].bins.push_back(std::ranges::upper_bound(feature.edges, value) - feature.edges.begin());
-    }
-    if (bursty_) {
-      Bursts bursts = {};
-      for (std::size_t b = 0; event > 0 && b < bursts.size(); ++b) {
-        const double length = std::max(Clutter::kBurstLengths[b], parameters_.step / parameters_.clutter.gap);
-        const double age = (time(event) - time(event - 1)) / parameters_.clutter.gap / length;
-        bursts[b] =
-            (bursts_.back()[b] + static_cast<float>(1.0 / length)) * fast_exp(-static_cast<float>(std::min(age, 50.0)));
-      }
-      bursts_.push_back(bursts);
-    }
-    if (echo_finder_) echoes_.push_back(echo_finder_->find(events_.times, event));
+    if (!columns_.empty()) prepare_features(static_cast<std::int32_t>(prepared_));
+    if (bursty_) prepare_bursts(static_cast<std::int32_t>(prepared_));
   }
 }
 
-double Scene::doubt(std::int32_t event) const {
+void Scene::prepare_features(std::int32_t event) {
+  std::array<Measurement, kMostFeatures> row;
+  measure(parameters_.features, &events_.features[event * columns_.size()], row.data());
+  for (std::size_t f = 0; f < columns_.size(); ++f) {
+    const Feature& feature = parameters_.features[f];
+    Column& column = columns_[f];
+    const auto [value, inverse_density, rounding] = row[f];
+    const float precision = 1.0F / (static_cast<float>(feature.bandwidth * feature.bandwidth) + rounding);
+    float sum = 0.0F;
+    float known = 0.0F;
+    for (std::int32_t k = std::max(event - kRecent, 0); k < event; ++k) {
+      if (std::isnan(column.values[k])) continue;
+      const float error = wrap(value - column.values[k], static_cast<float>(feature.turn));
+      sum += student7(error * error * precision);
+      known += 1.0F;
+    }
+    column.recent.push_back(known > 0.0F ? sum * std::sqrt(precision) * inverse_density / known : 1.0F);
+    column.values.push_back(value);
+    column.inverse_density.push_back(inverse_density);
+    column.rounding.push_back(rounding);
+    column.bins.push_back(std::ranges::upper_bound(feature.edges, value) - feature.edges.begin());
+  }
+}
+
+void Scene::prepare_bursts(std::int32_t event) {
+  const double gap = parameters_.clutter.gap;
+  Bursts bursts = {};
+  for (std::size_t b = 0; event > 0 && b < bursts.size(); ++b) {
+    const double age = (time(event) - time(event - 1)) / (gap * lengths_[b]);
+    bursts[b] = (bursts_.back()[b] + static_cast<float>(1.0 / lengths_[b])) *
+                fast_exp(-static_cast<float>(std::min(age, 50.0)));
+  }
+  bursts_.push_back(bursts);
+  constexpr int kMiddle = Clutter::kBands / 2;
+  const double mean = event > kRecent ? (time(event - 1) - time(event - 1 - kRecent)) / (kRecent * gap) : 1.0;
+  bands_.push_back(kMiddle - std::ilogb(std::clamp(mean * std::numbers::sqrt2, 1.0 / (1 << kMiddle), 1.0 * (1 << kMiddle))));
+}
+
+double Scene::inverse_odds(std::int32_t event) const {
   return events_.log_odds.empty() ? 0.0 : std::exp(-std::clamp(events_.log_odds[event], -30.0, 30.0));
 }
 
 double Scene::clutter_rate(const Parameters& parameters, std::int32_t event) const {
   const Clutter& clutter = parameters.clutter;
-  const Bursts here = bursts(event);
-  double rate = clutter.rate + clutter.noise * doubt(event) +
-                std::inner_product(here.begin(), here.end(), clutter.bursts.begin(), 0.0) / clutter.gap;
-  for (std::size_t f = 0; f < columns_.size(); ++f) {
-    const Feature& feature = parameters.features[f];
-    if (feature.telling && !std::isnan(columns_[f].values[event])) rate *= feature.clutter[columns_[f].bins[event]];
+  double rate = clutter.rate + clutter.noise * inverse_odds(event);
+  if (bursty_) {
+    rate += std::inner_product(clutter.bursts.begin(), clutter.bursts.end(), bursts_[event].begin(), 0.0) / clutter.gap;
+    rate *= clutter.gains[bands_[event]];
   }
-  return rate + echo(event).rate;
-}
-
-double Scene::clutter_total(const Clutter& clutter) const {
-  if (size() == 0) return 0.0;
-  return (clutter.rate + clutter.noise) * (time(size() - 1) - time(0)) +
-         size() * std::reduce(clutter.bursts.begin(), clutter.bursts.end());
+  for (std::size_t f = 0; f < columns_.size(); ++f) {
+    if (parameters.features[f].telling) rate *= columns_[f].clutter(parameters.features[f], event);
+  }
+  return rate;
 }
 
 FeatureModel::FeatureModel(const Parameters& parameters, const Scene& scene) {
   for (std::size_t f = 0; f < parameters.features.size(); ++f) {
-    if (parameters.features[f].telling) used_.push_back({f, LevelFilter(parameters.features[f]), &scene.column(f)});
+    if (parameters.features[f].telling) used_.push_back({f, FeatureFilter(parameters.features[f]), &scene.column(f)});
   }
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "timesep/parameters.hpp"
-#include "timing/echoes.hpp"
 #include "timing/features.hpp"
 
 namespace timesep {
@@ -14,53 +12,61 @@ namespace timesep {
 class Scene {
  public:
   struct Column {
-    std::vector<float> values;  ///< From the feature's origin, in its unit.
-    std::vector<float> rarity;  ///< One over the density of such values.
+    std::vector<float> values, inverse_density, rounding;  ///< The parts of each `Measurement`.
+    std::vector<float> recent;  ///< Density of the value among the last few, over that among all events.
     std::vector<std::uint8_t> bins;
+
+    [[nodiscard]] TIMESEP_INLINE Measurement operator[](std::size_t event) const {
+      return {values[event], inverse_density[event], rounding[event]};
+    }
+    /// Density of the event's value in clutter, over that among all events.
+    [[nodiscard]] double clutter(const Feature& feature, std::size_t event) const {
+      return std::isnan(values[event]) ? 1.0 : std::lerp(feature.clutter[bins[event]], recent[event], feature.recent);
+    }
   };
   using Bursts = std::array<float, 4>;
+  static constexpr std::int32_t kRecent = 12;  ///< Events that give the local rate and values. A guess.
 
   /// `parameters` must outlive the scene.
-  Scene(const Parameters& parameters, double horizon);
+  explicit Scene(const Parameters& parameters);
 
   /// Sets the events, which may only grow between calls.
   void view(const Events& events) { events_ = events; }
   /// Works out the values of the events below `count`.
   void prepare(std::size_t count) {
-    if (!bare_ && prepared_ < count) prepare_more(count);
+    if (!times_only_ && prepared_ < count) prepare_more(count);
   }
 
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(events_.times.size()); }
   [[nodiscard]] std::span<const double> times() const { return events_.times; }
   [[nodiscard]] double time(std::int32_t event) const { return events_.times[event]; }
   [[nodiscard]] const Column& column(std::size_t feature) const { return columns_[feature]; }
-  /// Whether clutter has one rate for all events.
-  [[nodiscard]] bool bare() const { return bare_ && events_.log_odds.empty(); }
-  [[nodiscard]] bool has_odds() const { return !events_.log_odds.empty(); }
+  [[nodiscard]] bool constant_clutter() const { return times_only_ && events_.log_odds.empty(); }
+  [[nodiscard]] bool bursty() const { return bursty_; }
   /// One over the odds that the event is real, or 0 if all are.
-  [[nodiscard]] double doubt(std::int32_t event) const;
-  /// Rate of bursts at the event, for each length, if each event brought on one more.
-  [[nodiscard]] Bursts bursts(std::int32_t event) const { return bursts_.empty() ? Bursts{} : bursts_[event]; }
-  [[nodiscard]] EchoFinder::Echo echo(std::int32_t event) const {
-    return echoes_.empty() ? EchoFinder::Echo{} : echoes_[event];
-  }
+  [[nodiscard]] double inverse_odds(std::int32_t event) const;
+  /// Rate of bursts at the event, in events a `Clutter::gap`, for each length, if each event brought on one more.
+  [[nodiscard]] Bursts bursts(std::int32_t event) const { return bursty_ ? bursts_[event] : Bursts{}; }
+  [[nodiscard]] double burst_length(std::size_t burst) const { return lengths_[burst]; }
+  /// The index into `Clutter::gains` for the gap that ends at the event.
+  [[nodiscard]] std::size_t band(std::int32_t event) const { return bursty_ ? bands_[event] : Clutter::kBands / 2; }
   /// Rate of events of no source at the event's time, times the likelihood ratio of its features.
   [[nodiscard]] double clutter_rate(const Parameters& parameters, std::int32_t event) const;
-  /// Expected number of clutter events.
-  [[nodiscard]] double clutter_total(const Clutter& clutter) const;
 
  private:
   void prepare_more(std::size_t count);
+  void prepare_features(std::int32_t event);
+  void prepare_bursts(std::int32_t event);
 
   const Parameters& parameters_;
   Events events_;
   bool bursty_;
-  bool bare_;
+  bool times_only_;
   std::size_t prepared_ = 0;
   std::vector<Column> columns_;
+  std::array<double, 4> lengths_;
   std::vector<Bursts> bursts_;
-  std::optional<EchoFinder> echo_finder_;
-  std::vector<EchoFinder::Echo> echoes_;
+  std::vector<std::uint8_t> bands_;
 };
 
 /// The telling features of a scene, as a track meets them.
@@ -70,41 +76,51 @@ class FeatureModel {
 
   [[nodiscard]] bool empty() const { return used_.empty(); }
 
-  [[nodiscard]] float score(const Levels& levels, double gap, std::int32_t event) const {
+  [[nodiscard]] float score(const FeatureStates& states, double gap, std::int32_t event) const {
     float score = 0.0F;
-    for (const auto& [f, filter, column] : used_) {
-      score += fast_log(filter.ratio(levels[f], gap, column->values[event], column->rarity[event]));
-    }
+    for (const auto& [f, filter, column] : used_) score += fast_log(filter.ratio(states[f], gap, (*column)[event]));
     return score;
   }
 
-  /// Adds to each of `scores` that of an event from `first` on, for levels known at the time `since`.
-  TIMESEP_INLINE void add_scores(const Levels& levels, const double* times, double since, std::int32_t first, int count,
-                                 float* scores) const {
+  /// Multiplies each of `densities` by the ratio of an event from `first` on, for states known at the time `since`.
+  TIMESEP_INLINE void weigh(const FeatureStates& states, const double* times, double since, std::int32_t first,
+                            int count, float* densities) const {
     for (const Used& used : used_) {
-      const LevelFilter filter = used.filter;
-      const Level level = levels[used.index];
+      const FeatureFilter filter = used.filter;
+      const FeatureState state = states[used.index];
       const float* values = used.column->values.data() + first;
-      const float* rarity = used.column->rarity.data() + first;
+      const float* inverse = used.column->inverse_density.data() + first;
+      const float* rounding = used.column->rounding.data() + first;
 #pragma omp simd
-      for (int k = 0; k < count; ++k)
-        scores[k] += fast_log(filter.ratio(level, times[first + k] - since, values[k], rarity[k]));
+      for (int k = 0; k < count; ++k) {
+        const float ratio = filter.ratio(state, times[first + k] - since, {values[k], inverse[k], rounding[k]});
+        densities[k] = bounded(densities[k] * ratio, 1e-25F, 1e20F);
+      }
     }
   }
 
-  void update(Levels& levels, double gap, std::int32_t event) const {
-    for (const auto& [f, filter, column] : used_)
-      filter.update(levels[f], gap, column->values[event], column->rarity[event]);
+  void update(FeatureStates& states, double gap, std::int32_t event) const {
+    for (const auto& [f, filter, column] : used_) filter.update(states[f], gap, (*column)[event]);
   }
 
  private:
   struct Used {
     std::size_t index;
-    LevelFilter filter;
+    FeatureFilter filter;
     const Scene::Column* column;
   };
   std::vector<Used> used_;
 };
+
+/// How far a model looks and remembers, which bounds the memory of a search and the delay of a stream.
+struct Extent {
+  double horizon;     ///< No event this much later bears on a score.
+  std::size_t reach;  ///< Nor does any this many events later.
+  std::size_t lag;    ///< Events after which a label is unlikely to change.
+};
+
+/// The least deviation of an interval between two times that were rounded to `step`: step / sqrt(6).
+inline double least_jitter(double step) { return 0.41 * step; }
 
 /// `count` of `events` from `first` on.
 [[nodiscard]] Events slice(const Events& events, std::size_t features, std::size_t first, std::size_t count);

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -38,10 +39,10 @@ struct Prospect {
 ///     double birth(event); Track born(event);                Score of starting a track with it, and that track.
 ///     size_t most_tracks();
 ///     Prospect prospect(Track&, event);     Called for each event after the track's last, in order.
-///     Choice choice(const Track&, event);   What taking the event means. `Choice{-1, 0}` stands for a birth.
+///     Choice choice(const Track&, event);   What taking the event means. A birth's source is `initial_tracks()`.
 ///     void take(Track&, event);             Moves the track on to the event.
 ///     double wait(const Track&, event);     Look-ahead of a track that has just taken the event.
-///     uint64_t key(const Track&);           Equal for tracks with the same future; see `scramble`.
+///     uint64_t key(const Track&);           Equal for tracks with the same future; see `hash_of`.
 template <class Model>
 class Search {
  public:
@@ -206,15 +207,17 @@ class Search {
   // The track that `parent` becomes by taking this event, or with no parent the one that the event starts.
   Id spawn(Id parent) {
     const Id id = allocate();
+    Choice choice{-1, static_cast<std::int16_t>(model_.initial_tracks())};
     if (parent == kNone) {
       tracks_[id] = model_.born(event_);
     } else {
+      choice = model_.choice(tracks_[parent], event_);
       tracks_[id] = tracks_[parent];
       model_.take(tracks_[id], event_);
     }
     slots_[id] = {.prospect = {.wait = model_.wait(tracks_[id], event_)},
                   .key = model_.key(tracks_[id]),
-                  .choice = lattice_.add(parent == kNone ? Choice{-1, 0} : model_.choice(tracks_[parent], event_))};
+                  .choice = lattice_.add(choice)};
     return id;
   }
 
@@ -315,6 +318,11 @@ class Search {
     kept_.assign(1, best - nodes_.begin());
     for (std::uint32_t n = 0; n < nodes_.size() && kept_.size() < pruning_.cap; ++n) {
       if (nodes_[n].rank >= least && n != kept_[0]) kept_.push_back(n);
+    }
+    if (pruning_.restore && nodes_.size() > pruning_.cap) {
+      std::array<float, 2> masses = {};
+      for (const Node& node : nodes_) masses[node.rank < least] += fast_exp(static_cast<float>(node.rank - best->rank));
+      banked_ += fast_log(1.0F + masses[1] / masses[0]);
     }
     best_overdue_ = pruning_.timeout == Timeout::kRestart && overdue(extensions_[best->best]);
   }

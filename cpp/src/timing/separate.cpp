@@ -1,85 +1,118 @@
 #include "timesep/separate.hpp"
 
 #include <mutex>
+#include <numeric>
 
 #include "support/parallel.hpp"
+#include "timesep/windows.hpp"
 #include "timing/checks.hpp"
 #include "timing/decoder.hpp"
+#include "timing/tune.hpp"
 
 namespace timesep {
 
 // Drifting trains look further ahead than steady sources, and so need fewer paths, unless there are many at once.
 // Features raise the stakes of every event, and with them the margin from which a path can come back.
 Pruning Pruning::suited_to(const Parameters& parameters) {
-  const auto* drifting = std::get_if<Drifting>(&parameters.model);
-  if (drifting == nullptr) {
-    return {.cap = std::clamp<std::size_t>(25 * std::get<Steady>(parameters.model).sources.size(), 100, 400)};
-  }
-  const double at_once = drifting->period / parameters.clutter.gap;
+  const std::size_t steady = std::clamp<std::size_t>(25 * parameters.sources().size(), 100, 400);
+  if (parameters.classes().empty()) return {.cap = steady};
+  const Clutter& clutter = parameters.clutter;
+  const double in_trains = 1.0 - std::min(std::reduce(clutter.bursts.begin(), clutter.bursts.end(), clutter.rate * clutter.gap), 1.0);
+  const double at_once = in_trains * std::ranges::min(parameters.classes(), {}, &Drifting::period).period / clutter.gap;
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
-  return {.margin = features ? 13.0 : 9.0,
-          .cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 160.0)))};
+  const auto cap = static_cast<std::size_t>(std::fmax(TUNE(cap, 40.0), std::fmin(TUNE(capk, 6.0) * at_once * at_once, 300.0)));
+  return {.margin = features || parameters.echo_jitter > 0.0 ? TUNE(fmargin, 13.0) : TUNE(smargin, 7.0),
+          .cap = parameters.sources().empty() ? cap : std::max(cap, steady)};
 }
 
-Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& given,
-                   const Control& control) {
-  const Pruning pruning = given.value_or(Pruning::suited_to(parameters));
-  const std::size_t count = events.times.size();
-  check(parameters);
-  check(events, parameters.features.size());
-  check(pruning, parameters, count);
-  const Pieces pieces(parameters, pruning);
+struct Labeller::State {
+  Events events;
+  std::size_t features;
+  Labelling labelling = {};
+  std::size_t kept = 0;
+  Stitcher stitcher = {};  ///< As it stands after the events on trial,
+  Stitcher before = {};    ///< and before them.
+  /// The trial: each piece's decisions, with those of its lead.
+  std::vector<std::vector<Decision>> decisions = {};
+  std::optional<Pieces> pieces = {};
 
-  struct Piece {
-    std::vector<Decision> decisions;
-    std::vector<std::int32_t> origins;
-  };
-  std::vector<Piece> done((count + pieces.length - 1) / pieces.length);
-  Labelling labelling;
-  labelling.sources.reserve(count);
-  labelling.trains.reserve(count);
-  labelling.confidence.reserve(count);
-  Stitcher stitcher;
-  stitcher.use(parameters);
+  void stitch(std::size_t piece, std::size_t end) {
+    const std::size_t begin = kept + piece * pieces->length;
+    const std::size_t first = begin - pieces->lead_before(begin);
+    stitcher.begin_piece(first);
+    stitcher.add(std::span(decisions[piece]).subspan(begin - first, std::min(pieces->length, end - begin)),
+                 events.times.subspan(first), labelling);
+  }
+};
+
+Labeller::Labeller(const Events& events, std::size_t features) : state_(new State{events, features}) {
+  check(events, features);
+  state_->labelling.sources.reserve(events.times.size());
+  state_->labelling.trains.reserve(events.times.size());
+  state_->labelling.confidence.reserve(events.times.size());
+}
+
+Labeller::~Labeller() = default;
+
+Labelling& Labeller::labelling() { return state_->labelling; }
+
+void Labeller::propose(const Parameters& parameters, const Pruning& pruning, std::size_t end, const Control& control) {
+  State& state = *state_;
+  const std::size_t count = state.events.times.size();
+  check(parameters);
+  check(pruning, parameters, count);
+  require(parameters.features.size() == state.features, "the events have ", state.features,
+          " features, and the parameters have ", parameters.features.size());
+  require(state.kept <= end && end <= count, "end is ", end, "; give a number from ", state.kept, " to ", count);
+  keep(state.kept);
+  state.stitcher.use(parameters);
+  state.before = state.stitcher;
+  const Pieces& pieces = state.pieces.emplace(parameters, pruning);
+  state.decisions.assign((end - state.kept + pieces.length - 1) / pieces.length, {});
   std::size_t stitched = 0;
   std::mutex stitching;
 
-  parallel_for(done.size(), control, [&](std::size_t piece, const Worker& worker) {
-    const std::size_t begin = piece * pieces.length;
+  parallel_for(state.decisions.size(), control, [&](std::size_t piece, const Worker& worker) {
+    const std::size_t begin = state.kept + piece * pieces.length;
     const std::size_t lead = pieces.lead_before(begin);
-    const std::size_t length = std::min(pieces.length, count - begin);
-    Scene scene(parameters, extent_of(parameters).horizon);
-    scene.view(slice(events, parameters.features.size(), begin - lead, count - begin + lead));
+    const std::size_t length = std::min(pieces.length, end - begin);
+    Scene scene(parameters);
+    scene.view(slice(state.events, state.features, begin - lead, count - begin + lead));
     const auto decoder = Decoder::make(parameters, pruning, scene);
-    auto& decisions = decoder->outcome.decisions;
-    decisions.reserve(2 * lead + length + 256);
+    decoder->outcome.decisions.reserve(2 * lead + length + 256);
     decoder->run(lead + length, std::numeric_limits<double>::infinity(), worker.check);
-    decisions.resize(lead + length);
-    auto origins = echo_origins(scene, parameters, lead, length);
 
     const std::scoped_lock lock(stitching);
-    done[piece] = {std::move(decisions), std::move(origins)};
-    for (; stitched < done.size() && !done[stitched].decisions.empty(); ++stitched) {
-      const Piece next = std::move(done[stitched]);
-      const std::size_t skipped = pieces.lead_before(stitched * pieces.length);
-      const std::size_t first = stitched * pieces.length - skipped;
-      stitcher.begin_piece(first);
-      stitcher.add(std::span(next.decisions).subspan(skipped), next.origins, events.times.subspan(first), labelling);
+    state.decisions[piece] = std::move(decoder->outcome.decisions);
+    for (; stitched < state.decisions.size() && !state.decisions[stitched].empty(); ++stitched) {
+      state.stitch(stitched, end);
     }
   });
-  return labelling;
 }
 
-std::vector<std::int64_t> find_echoes(std::span<const double> times, double jitter, double step) {
-  check(Events{times}, 0);
-  check(Parameters{.model = Steady{}, .step = step, .echo_jitter = jitter});
-  require(jitter > 0.0 && times.size() <= 100'000'000, "find_echoes needs a positive jitter and at most 1e8 events");
-  EchoFinder finder(jitter, step, std::numeric_limits<double>::infinity(), false);
-  std::vector<std::int64_t> origins(times.size());
-  for (std::size_t event = 0; event < times.size(); ++event) {
-    origins[event] = finder.find(times, static_cast<std::int32_t>(event)).origin;
+void Labeller::keep(std::size_t end) {
+  State& state = *state_;
+  Labelling& labelling = state.labelling;
+  require(state.kept <= end && end <= labelling.trains.size(), "end is ", end, "; give a number from ", state.kept,
+          " to ", labelling.trains.size());
+  if (end < labelling.trains.size()) {
+    labelling.sources.resize(state.kept);
+    labelling.trains.resize(state.kept);
+    labelling.confidence.resize(state.kept);
+    labelling.echo_of.resize(std::min(labelling.echo_of.size(), state.kept));
+    state.stitcher = state.before;
+    for (std::size_t piece = 0; state.kept + piece * state.pieces->length < end; ++piece) state.stitch(piece, end);
   }
-  return origins;
+  state.kept = end;
+  state.decisions.clear();
+}
+
+Labelling separate(const Events& events, const Parameters& parameters, const std::optional<Pruning>& pruning,
+                   const Control& control) {
+  check(parameters);
+  Labeller labeller(events, parameters.features.size());
+  labeller.propose(parameters, pruning.value_or(Pruning::suited_to(parameters)), events.times.size(), control);
+  return std::move(labeller.labelling());
 }
 
 }  // namespace timesep

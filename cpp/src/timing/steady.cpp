@@ -16,10 +16,11 @@ struct Tally {
   double squares = 0.0;
   std::array<double, kMostStagger> phase_links = {};
   std::array<double, kMostStagger> phase_error = {};
+  std::array<double, kMostStagger> phase_squares = {};
 };
 
 // Sources with few events borrow a jitter from the others, as far as the jitters are alike (empirical Bayes).
-void pool_jitters(std::vector<Source>& sources, const std::vector<Tally>& tallies) {
+void pool_jitters(std::span<Source> sources, const std::vector<Tally>& tallies) {
   double count = 0.0;
   double sum = 0.0;
   double squares = 0.0;
@@ -42,10 +43,14 @@ void pool_jitters(std::vector<Source>& sources, const std::vector<Tally>& tallie
 
 }  // namespace
 
-Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain) {
+Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain), loose_(!source.jitters.empty()) {
   const std::vector<double> cycle = source.stagger.empty() || plain ? std::vector{source.mean} : source.stagger;
   offsets_.push_back(0.0);
   for (std::size_t k = 0; k + 1 < 2 * cycle.size(); ++k) offsets_.push_back(offsets_.back() + cycle[k % cycle.size()]);
+  stretches_.push_back(0.0);
+  for (std::size_t k = 0; k + 1 < offsets_.size(); ++k) {
+    stretches_.push_back(stretches_.back() + (source.jitters.empty() || plain ? 1.0 : std::pow(source.jitters[k % cycle.size()], 2)));
+  }
   longest_phase_ = static_cast<int>(std::ranges::max_element(cycle) - cycle.begin());
   mean_ = offsets_[cycle.size()] / static_cast<double>(cycle.size());
   inverse_ = 1.0 / mean_;
@@ -69,9 +74,10 @@ Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain) 
   log_rate_ = std::log(rate_);
   log_silence_ = std::log(kSilence);
   silence_ = std::log(kSilence / (kSilenceLength * mean_));
-  earliest_ = plain ? 0.0 : std::max(std::ranges::min(cycle) - 8.0 * std_, 1e-9 * mean_);
+  const double widest = source.jitters.empty() ? std_ : std_ * std::ranges::max(source.jitters);
+  earliest_ = plain ? 0.0 : std::max(std::ranges::min(cycle) - 8.0 * widest, 1e-9 * mean_);
   const double intervals = std::ceil(std::log(3e-7) / log_miss_);  // As unlikely as five deviations.
-  timeout_ = intervals * cycle[longest_phase_] + 5.0 * std_ * std::sqrt(intervals);
+  timeout_ = intervals * cycle[longest_phase_] + 5.0 * widest * std::sqrt(intervals);
 }
 
 Renewal::Nearest Renewal::nearest_staggered(double gap, int phase) const {
@@ -79,8 +85,14 @@ Renewal::Nearest Renewal::nearest_staggered(double gap, int phase) const {
   const double cycles = std::min(std::floor(gap / frame), 1e13);
   const double rest = gap - cycles * frame + offsets_[phase];
   int best = phase + (cycles == 0.0 ? 1 : 0);
-  while (best < phase + phases() && rest - offsets_[best] > offsets_[best + 1] - rest) ++best;
-  return {cycles * phases() + (best - phase), rest - offsets_[best]};
+  const auto stretch = [&](int k) { return cycles * stretches_[phases()] + stretches_[k] - stretches_[phase]; };
+  // Among loose intervals, one more is the likelier reading if it lessens the misfit by more than a miss costs.
+  const auto misfit = [&](int k) { return 0.5 * precision_ * std::pow(rest - offsets_[k], 2) / stretch(k); };
+  while (best < phase + phases() && rest - offsets_[best] > offsets_[best + 1] - rest &&
+         (!loose_ || misfit(best) - misfit(best + 1) > -log_miss_)) {
+    ++best;
+  }
+  return {cycles * phases() + (best - phase), rest - offsets_[best], stretch(best)};
 }
 
 Renewal::Reading Renewal::read_any(double gap) const {
@@ -93,25 +105,28 @@ Renewal::Reading Renewal::read_any(double gap) const {
   return best;
 }
 
-Extent extent_of(const Steady& steady, const Parameters& parameters) {
+Extent extent_of(std::span<const Source> sources, const Parameters& parameters) {
   double longest = 0.0;
   double rate = parameters.clutter.rate + parameters.clutter.noise;
-  for (const Source& source : steady.sources) {
-    const Renewal renewal(source, parameters.step, steady.plain);
+  for (const Source& source : sources) {
+    const Renewal renewal(source, parameters.step, parameters.plain());
     longest = std::max(longest, renewal.mean());
     rate += 1.0 / renewal.mean();
   }
-  if (steady.sources.empty()) longest = parameters.clutter.gap;
+  if (sources.empty() && parameters.classes().empty()) longest = parameters.clutter.gap;
   return {12.0 * longest, 1, static_cast<std::size_t>(std::clamp(8.0 * longest * rate, 64.0, 4096.0))};
 }
 
-void maximise(Steady& steady, double step, const Scene& scene, std::span<const Expectation> expectations) {
+void maximise_sources(Parameters& parameters, const Scene& scene, std::span<const Expectation> expectations) {
+  const std::span<Source> sources = parameters.sources();
+  const double step = parameters.step;
+  const bool plain = parameters.plain();
   std::vector<Renewal> renewals;
-  renewals.reserve(steady.sources.size());
-  for (const Source& source : steady.sources) renewals.emplace_back(source, step, steady.plain);
+  renewals.reserve(sources.size());
+  for (const Source& source : sources) renewals.emplace_back(source, step, plain);
   std::vector<Tally> tallies(renewals.size());
   for (const auto& [event, choice, probability] : expectations) {
-    if (choice.previous < 0) continue;
+    if (choice.previous < 0 || choice.source < 0 || choice.source >= std::ssize(sources)) continue;
     const auto reading = renewals[choice.source].read(scene.time(event) - scene.time(choice.previous), choice.detail);
     if (reading.intervals == 0.0) continue;
     Tally& tally = tallies[choice.source];
@@ -122,10 +137,11 @@ void maximise(Steady& steady, double step, const Scene& scene, std::span<const E
     if (reading.intervals > 1.0) continue;
     tally.phase_links[reading.phase] += probability;
     tally.phase_error[reading.phase] += probability * reading.error;
+    tally.phase_squares[reading.phase] += probability * reading.error * reading.error;
   }
 
   for (std::size_t k = 0; k < tallies.size(); ++k) {
-    Source& source = steady.sources[k];
+    Source& source = sources[k];
     const Tally& tally = tallies[k];
     if (!source.known_miss) {
       source.miss = std::min((tally.intervals - tally.links + 0.05) / (tally.intervals + 5.0), kMostMissed);
@@ -133,7 +149,7 @@ void maximise(Steady& steady, double step, const Scene& scene, std::span<const E
     if (source.known_rhythm || tally.links < 1.5) continue;
     const double shift = tally.error / tally.intervals;
     const double squares = std::max(tally.squares - shift * tally.error, 0.0);
-    source.std = std::sqrt(squares / (steady.plain ? tally.links : tally.links - 1.0));
+    source.std = std::sqrt(squares / (plain ? tally.links : tally.links - 1.0));
     source.mean = renewals[k].mean() + shift;
     for (std::size_t phase = 0; phase < source.stagger.size(); ++phase) {
       source.stagger[phase] += tally.phase_error[phase] / (tally.phase_links[phase] + 0.1);
@@ -141,10 +157,18 @@ void maximise(Steady& steady, double step, const Scene& scene, std::span<const E
     source.mean = std::max(source.mean, 1e-3 * renewals[k].mean());
     source.std = std::max({source.std, least_jitter(step), 1e-9 * source.mean});
   }
-  if (steady.plain) return;
-  pool_jitters(steady.sources, tallies);
-  for (Source& source : steady.sources) {
+  if (plain) return;
+  pool_jitters(sources, tallies);
+  for (Source& source : sources) {
     if (!source.known_rhythm) source.std = std::min(source.std, kWidest * source.mean);
+  }
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    Source& source = sources[k];
+    for (std::size_t phase = 0; phase < source.jitters.size() && !source.known_rhythm; ++phase) {
+      const double own = std::sqrt(tallies[k].phase_squares[phase] / std::max(tallies[k].phase_links[phase] - 1.0, 1.0));
+      const double least = std::max(least_jitter(step), 1e-3 * source.stagger[phase]);
+      source.jitters[phase] = std::clamp(std::min(std::max(own, least), kWidest * source.stagger[phase]) / source.std, 1e-6, 1e6);
+    }
   }
 }
 

@@ -50,8 +50,8 @@ class Renewal {
   /// Log probability that a gap is longer than `gap`.
   [[nodiscard]] double survival(double gap, int phase) const {
     if (gap < earliest_ || plain_) return 0.0;
-    const auto [intervals, error] = nearest(gap, phase == kAnyPhase ? longest_phase_ : phase);
-    const double z = error * (intervals == 1.0 ? inverse_std_ : inverse_std_ / std::sqrt(intervals));
+    const auto [intervals, error, stretch] = nearest(gap, phase == kAnyPhase ? longest_phase_ : phase);
+    const double z = error * (stretch == 1.0 ? inverse_std_ : inverse_std_ / std::sqrt(stretch));
     const double place = (std::clamp(z, -kTailWidth, kTailWidth) + kTailWidth) * kTailSteps;
     const auto below = static_cast<int>(place);
     const double survival =
@@ -74,19 +74,20 @@ class Renewal {
   struct Nearest {
     double intervals;
     double error;
+    double stretch;  ///< The variance of that error, over `std` squared.
   };
 
   [[nodiscard]] Nearest nearest(double gap, int phase) const {
     if (offsets_.size() > 2) return nearest_staggered(gap, phase);
     const auto intervals = static_cast<double>(static_cast<std::int64_t>(std::clamp(gap * inverse_ + 0.5, 1.0, 1e15)));
-    return {intervals, gap - intervals * mean_};
+    return {intervals, gap - intervals * mean_, intervals};
   }
 
   [[nodiscard]] Reading read_from(double gap, int phase) const {
-    const auto [intervals, error] = nearest(gap, phase);
+    const auto [intervals, error, stretch] = nearest(gap, phase);
     const double misfit = 0.5 * error * error * precision_;
-    if (intervals == 1.0) return {peak_ - misfit, 1.0, error, phase};
-    return {peak_ + (intervals - 1.0) * log_miss_ - misfit / intervals - 0.5 * fast_log(static_cast<float>(intervals)),
+    if (stretch == 1.0 && intervals == 1.0) return {peak_ - misfit, 1.0, error, phase};
+    return {peak_ + (intervals - 1.0) * log_miss_ - misfit / stretch - 0.5 * fast_log(static_cast<float>(stretch)),
             intervals, error, phase};
   }
 
@@ -97,7 +98,8 @@ class Renewal {
   [[nodiscard]] Nearest nearest_staggered(double gap, int phase) const;
   [[nodiscard]] Reading read_any(double gap) const;
 
-  std::vector<double> offsets_;  ///< Times of the events of two cycles.
+  std::vector<double> offsets_;  ///< Times of the events of two cycles,
+  std::vector<double> stretches_;  ///< and their variances over `std` squared.
   double mean_, inverse_, std_, precision_, peak_, log_miss_, rate_, log_rate_, silence_, log_silence_, earliest_,
       timeout_;
   double inverse_std_;
@@ -105,16 +107,7 @@ class Renewal {
   std::array<float, static_cast<int>(2 * kTailWidth * kTailSteps) + 2> tail_;
   int longest_phase_;
   bool plain_;
-};
-
-/// The least deviation of an interval between two times that were rounded to `step`.
-inline double least_jitter(double step) { return 0.41 * step; }
-
-/// How far a model looks and remembers, which bounds the memory of a search and the delay of a stream.
-struct Extent {
-  double horizon;     ///< No event this much later bears on a score, save through echoes.
-  std::size_t reach;  ///< Nor does any this many events later.
-  std::size_t lag;    ///< Events after which a label is unlikely to change.
+  bool loose_;  ///< Whether each interval has a jitter of its own.
 };
 
 /// Steady sources as a model of the search. Its look-ahead is each source's survival up to the next event.
@@ -127,18 +120,17 @@ class SteadyModel {
     std::int16_t source = 0;
     std::int8_t phase = 0;
     bool woken = false;  ///< Whether its last event ended a silence.
-    [[no_unique_address]] State levels = {};
+    [[no_unique_address]] State features = {};
   };
   static constexpr double kBestWait = 0.0;
-  /// Nats lent to a source that ends a silence, until its next event. A crowded beam would else never find it again.
-  static constexpr double kLoan = 3.5;
-  static constexpr bool kFeatures = std::is_same_v<State, Levels>;
+  /// Nats of the cost of ending a silence that are deferred to the next event. A crowded beam would else never find it again.
+  static constexpr double kDeferred = 3.5;
+  static constexpr bool kFeatures = std::is_same_v<State, FeatureStates>;
 
   SteadyModel(const Parameters& parameters, Scene& scene, const Extent& extent)
       : parameters_(parameters), scene_(scene), features_(parameters, scene), horizon_(extent.horizon) {
-    const auto& steady = std::get<Steady>(parameters.model);
-    for (const Source& source : steady.sources) renewals_.emplace_back(source, parameters.step, steady.plain);
-    plain_ = steady.plain;
+    plain_ = parameters.plain();
+    for (const Source& source : parameters.sources()) renewals_.emplace_back(source, parameters.step, plain_);
     clutter_ = plain_ ? kImpossible : std::log(std::max(parameters.clutter.rate, 1e-30 / horizon_));
   }
 
@@ -153,7 +145,7 @@ class SteadyModel {
     // The end of the events and a silence are alike, since a stream cannot tell them apart.
     closing_ = event + 1 == scene_.size() || scene_.time(event + 1) - now_ > horizon_;
     next_ = closing_ ? now_ : scene_.time(event + 1);
-    if (scene_.bare()) return clutter_;
+    if (scene_.constant_clutter()) return clutter_;
     scene_.prepare(event + 1);
     return plain_ ? clutter_ : std::log(std::max(scene_.clutter_rate(parameters_, event), 1e-30 / horizon_));
   }
@@ -172,8 +164,8 @@ class SteadyModel {
     prospect.wait = wait(track, event);
     if (gap < renewal.earliest()) return prospect;
     const auto reading = renewal.read(gap, track.phase);
-    prospect.take = reading.score + (reading.intervals == 0.0 ? kLoan : 0.0) - (track.woken ? kLoan : 0.0);
-    if constexpr (kFeatures) prospect.take += features_.score(track.levels, gap, event);
+    prospect.take = reading.score + (reading.intervals == 0.0 ? kDeferred : 0.0) - (track.woken ? kDeferred : 0.0);
+    if constexpr (kFeatures) prospect.take += features_.score(track.features, gap, event);
     return prospect;
   }
 
@@ -190,7 +182,7 @@ class SteadyModel {
       const bool lost = renewal.phases() > 1 && (track.last < 0 || track.woken);
       track.phase = lost ? Renewal::kAnyPhase : (reading.phase + std::llround(reading.intervals)) % renewal.phases();
     }
-    if constexpr (kFeatures) features_.update(track.levels, now_ - track.time, event);
+    if constexpr (kFeatures) features_.update(track.features, now_ - track.time, event);
     track.time = now_;
     track.last = event;
   }
@@ -198,11 +190,11 @@ class SteadyModel {
   [[nodiscard]] double wait(const Track& track, std::int32_t /*event*/) const {
     const Renewal& renewal = renewals_[track.source];
     const bool recalled = track.woken && (closing_ || next_ - track.time > 2.5 * renewal.mean());
-    return renewal.survival(next_ - track.time, track.phase) - (recalled ? kLoan : 0.0);
+    return renewal.survival(next_ - track.time, track.phase) - (recalled ? kDeferred : 0.0);
   }
 
   [[nodiscard]] std::uint64_t key(const Track& track) const {
-    return scramble((static_cast<std::uint64_t>(track.last + 1) << 16U) + (track.woken ? 1U << 15U : 0U) +
+    return hash_of((static_cast<std::uint64_t>(track.last + 1) << 16U) + (track.woken ? 1U << 15U : 0U) +
                     track.source * 64 + track.phase + 1);
   }
 
@@ -219,11 +211,9 @@ class SteadyModel {
   bool plain_;
 };
 
-struct NoLevels {};
+[[nodiscard]] Extent extent_of(std::span<const Source> sources, const Parameters& parameters);
 
-[[nodiscard]] Extent extent_of(const Steady& steady, const Parameters& parameters);
-
-/// The M-step: moves `steady` towards the values that make `expectations` likeliest.
-void maximise(Steady& steady, double step, const Scene& scene, std::span<const Expectation> expectations);
+/// The M-step: moves the steady sources towards the values that make `expectations` likeliest.
+void maximise_sources(Parameters& parameters, const Scene& scene, std::span<const Expectation> expectations);
 
 }  // namespace timesep

@@ -1,6 +1,7 @@
 #include "timesep/stream.hpp"
 
 #include <cmath>
+#include <deque>
 #include <optional>
 
 #include "timing/checks.hpp"
@@ -21,6 +22,7 @@ struct Stream::State {
   std::unique_ptr<Decoder> decoder;
   Stitcher stitcher;
   Labelling ready;
+  std::deque<Segment> planned;
 
   void use(const Parameters& next) {
     check(next);
@@ -35,14 +37,15 @@ struct Stream::State {
     const Pieces pieces(parameters, pruning);
     first = final - pieces.lead_before(final - held_from);
     end = final + pieces.length;
-    if (const std::size_t old = first - held_from; old > times.size() / 2) {
+    // Later parameters may want a longer lead than these.
+    if (const std::size_t old = final - held_from - std::min(final - held_from, Pieces::kLongestLead); old > times.size() / 2) {
       times.erase(times.begin(), times.begin() + old);
       features.erase(features.begin(), features.begin() + old * parameters.features.size());
       if (!log_odds.empty()) log_odds.erase(log_odds.begin(), log_odds.begin() + old);
-      held_from = first;
+      held_from += old;
     }
     decoder.reset();
-    scene.emplace(parameters, extent_of(parameters).horizon);
+    scene.emplace(parameters);
     decoder = Decoder::make(parameters, pruning, *scene);
     stitcher.begin_piece(first);
   }
@@ -54,13 +57,18 @@ struct Stream::State {
         control.poll(static_cast<double>(final - before) / static_cast<double>(held_from + times.size() - before + 1));
     };
     while (true) {
+      if (!planned.empty() && planned.front().first == final) {
+        use(planned.front().parameters);
+        planned.pop_front();
+        continue;
+      }
+      if (!planned.empty()) end = std::min(end, planned.front().first);
       scene->view(slice({times, features, log_odds}, parameters.features.size(), first - held_from,
                         held_from + times.size() - first));
       decoder->run(end - first, complete, poll);
       const std::size_t decided = std::min(end, first + decoder->outcome.decided);
       if (decided > final) {
-        stitcher.add(std::span(decoder->outcome.decisions).subspan(final - first, decided - final),
-                     echo_origins(*scene, parameters, final - first, decided - final), scene->times(), ready);
+        stitcher.add(std::span(decoder->outcome.decisions).subspan(final - first, decided - final), scene->times(), ready);
         final = decided;
       }
       if (final < end) return std::exchange(ready, {});
@@ -101,15 +109,24 @@ Labelling Stream::close(const Control& control) {
 }
 
 void Stream::retune(const Parameters& parameters) {
-  require(parameters.features.size() == state_->parameters.features.size(), "the stream has ",
-          state_->parameters.features.size(), " features, and the new parameters have ", parameters.features.size());
+  retune(Segment{std::numeric_limits<std::size_t>::max(), parameters});  // For its checks.
+  state_->planned.clear();
   state_->use(parameters);
+}
+
+void Stream::retune(const Segment& segment) {
+  State& state = *state_;
+  check(segment.parameters);
+  require(segment.parameters.features.size() == state.parameters.features.size(), "the stream has ",
+          state.parameters.features.size(), " features, and the new parameters have ", segment.parameters.features.size());
+  const std::size_t least = state.planned.empty() ? state.final : state.planned.back().first;
+  require(segment.first >= least, "the segment begins at event ", segment.first, "; give ", least, " or later");
+  state.planned.push_back(segment);
 }
 
 Stream::Delay Stream::delay() const {
   const Extent extent = extent_of(state_->parameters);
-  const Extent sight = sight_of(state_->parameters);
-  return {sight.reach + kOpenLags * extent.lag, sight.horizon + kOpenLags * extent.horizon};
+  return {extent.reach + kOpenLags * extent.lag, (1 + kOpenLags) * extent.horizon};
 }
 
 }  // namespace timesep

@@ -6,7 +6,7 @@
 namespace timesep {
 
 /// Spreads the bits of `x`. A path's key is the sum of this over its tracks, so an extension swaps one term.
-constexpr std::uint64_t scramble(std::uint64_t x) {
+constexpr std::uint64_t hash_of(std::uint64_t x) {
   x = (x + 0x9e3779b97f4a7c15U) * 0xbf58476d1ce4e5b9U;
   x = (x ^ (x >> 31U)) * 0x94d049bb133111ebU;
   return x ^ (x >> 29U);

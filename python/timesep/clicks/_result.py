@@ -11,8 +11,7 @@ from timesep._clock import Clock
 from timesep.clicks._candidates import Candidates, Floats, Indices, nearest
 from timesep.clicks._link import Bout
 from timesep.clicks._traits import traits_of
-from timesep.timing import Separation
-from timesep.timing._choose import Choice
+from timesep.timing import Parameters, Separation
 from timesep.timing._result import assemble
 
 _TRAIN = [(name, "i8") for name in ("first", "last", "count", "source")]
@@ -60,9 +59,11 @@ def separation(
     trains[own] = np.argsort(np.argsort(firsts))[inverse]
     runs = np.split(own[np.argsort(trains[own], kind="stable")], np.cumsum(np.bincount(trains[own])))[:-1]
     records = np.array([_describe(events, run, labels[run[0]], periods[run[0]]) for run in runs], _TRAIN)
-    labelling: Any = SimpleNamespace(trains=trains, confidence=confidence.astype(np.float32), echo_of=echo_of)
-    choice = Choice(_parameters(events, list(features), float(np.median(periods[own])) if len(own) else 1.0))
-    return assemble(Clock(events.times, events.times, 0.0, None, 0.0), features, choice, labelling, records, settings)
+    labelling: Any = SimpleNamespace(trains=trains, sources=labels.clip(max=0), confidence=confidence.astype(np.float32), echo_of=echo_of)
+    fitted = _parameters(events, list(features), float(np.median(periods[own])) if len(own) else 1.0)
+    segments = [_core.Segment(parameters=fitted)]
+    parameters = Parameters(tuple(features), tuple(fitted.features), tuple(segments))
+    return assemble(Clock(events.times, events.times, 0.0, None, 0.0), features, parameters, segments, labelling, records, settings, {})
 
 
 def _describe(events: Candidates, train: Indices, source: int, period: float) -> tuple[float, ...]:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import metrics
+from timesep._kinds import turn_of
 from timesep.simulate import Mixture
 from timesep.testing._results import check_same, expect
 from timesep.timing import Final, Stream
-from timesep.timing._features import turn_of
 
 Floats = NDArray[np.float64]
 

@@ -31,9 +31,8 @@ def check_separation(result: "Separation") -> None:
         _check_numbering(clock.sort(getattr(result, name)), name, [record.count for record in records])
     expect(np.all((result.confidence >= 0) & (result.confidence <= 1)), "a confidence is no probability")
 
-    pairs = np.unique(np.stack([result.train_labels, result.labels]), axis=1)
+    pairs = np.unique(np.stack([result.train_labels, result.labels])[:, result.train_labels >= 0], axis=1)
     expect(len(np.unique(pairs[0])) == pairs.shape[1], "a train is shared between sources")
-    expect(np.all(result.labels[result.train_labels < 0] < 0), "an event has a source but no train")
 
     expect(np.all((result.echo_of >= -1) & (result.echo_of < len(result.echo_of))), "echo_of is out of range")
     echoes = np.flatnonzero(result.echo_of >= 0)

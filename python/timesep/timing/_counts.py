@@ -8,10 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep._clock import as_number, since
 from timesep.timing._sample import Floats
+from timesep.timing._starts import crowd_size
 
 Indices = NDArray[np.int64]
 _MOST_BINS = 50_000_000
-_SOLID = 8  # Events that make a train count towards the minimum.
+# The rest were set on overlaid sperm whales and the real groups.
+_SOLID = 8  # Events that make a train count towards the minimum,
+_DOUBTED = 0.1  # unless this share of its source's events are in trains that may be another's.
+_PAUSE = 20.0  # Intervals before and after its trains, in which a source may click too seldom for one.
+_UNTOLD = 0.07  # Further animals whose trains may pass for those that were found, for each pair of these.
+_BLOCK = 2048  # Unassigned events whose evenness is measured together.
+_HIDDEN = 2.0  # Most animals for each that their evenness suggests.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,7 +32,7 @@ class Counts:
     best: Indices
     """Sources with a train in the bin."""
     maximum: Indices
-    """As `best`, but allowing for trains that may be other animals, and for one among the unassigned events."""
+    """As `best`, but allowing for sources that have only just paused, for trains that may be other animals, and for a crowd among the unassigned events."""
 
 
 def count_sources(
@@ -39,25 +46,41 @@ def count_sources(
 ) -> Counts:
     numbers = as_number(times.min()) + since(times, times.min()) if len(times) else np.empty(0)
     edges = _edges(numbers, bins)
-    n_bins = len(edges) - 1
-    sources = trains["source"]
+    by_start = np.argsort(spans[:, 0], kind="stable")
+    trains, spans, identified = trains[by_start], spans[by_start], identified[by_start]
+    sources, sizes = trains["source"], trains["count"]
     claimed = sources >= 0
     best = _distinct(spans[claimed], sources[claimed], edges)
 
-    solid = claimed & (trains["count"] >= _SOLID)
-    period = np.nan_to_num(trains["mean"])[:, None]
-    cores = (spans + period * [1.5, -1.5])[solid]
-    minimum = _most_at_once(cores[cores[:, 0] < cores[:, 1]], edges)
-    sure = np.isin(sources, sources[~identified], invert=True)
-    minimum = np.maximum(minimum, _distinct(spans[solid & sure], sources[solid & sure], edges))
+    solid = sizes >= _SOLID
+    periods = np.nan_to_num(trains["mean"])[:, None]
+    cores = spans + periods * [1.5, -1.5]
+    at_once = _most_at_once(cores[solid & claimed & (cores[:, 0] < cores[:, 1])], edges)
+    doubted = np.bincount(sources + 1, sizes * ~identified) > _DOUBTED * np.bincount(sources + 1, sizes)
+    sure = claimed & solid & identified & ~doubted[sources + 1]
+    minimum = np.minimum(np.maximum(at_once, _distinct(spans[sure], sources[sure], edges)), best)
 
-    # Each train that is not surely its source's starts another animal.
+    # Each train that is not surely its source's may be another animal's.
     order = np.argsort(sources, kind="stable")
     animals = np.empty(len(sources), np.int64)
     animals[order] = np.cumsum(~identified[order] | (np.diff(sources[order], prepend=-2) != 0))
-    strays = np.histogram(numbers[(labels < 0) & (echo_of < 0)], edges)[0] if n_bins else np.empty(0, np.int64)
-    doubt = _distinct(spans, animals, edges) - best + (strays > 0) * bool(len(sources))
-    return Counts(edges, np.minimum(minimum, best), best, best + np.minimum(doubt, 1 + best // 5))
+    kept = claimed | (sizes >= _SOLID / 2)
+    others = np.minimum(_distinct(spans[kept], animals[kept], edges) - best, 1 + _UNTOLD * best**2).astype(np.int64)
+    padded = (spans + periods * [-_PAUSE, _PAUSE])[claimed]
+    earliest = np.argsort(padded[:, 0], kind="stable")
+    near = _distinct(padded[earliest], sources[claimed][earliest], edges)
+    hidden = _hidden(np.sort(numbers[(labels < 0) & (echo_of < 0)]), edges)
+    return Counts(edges, minimum, best, np.maximum(near + others, at_once) + hidden)
+
+
+def _hidden(clutter: Floats, edges: Floats) -> Indices:
+    """For each bin, how many animals may be among the `clutter` though no train of theirs was found."""
+    hidden = np.zeros(len(edges) - 1, np.int64)
+    for block in np.array_split(clutter, len(clutter) // _BLOCK + 1):
+        if crowd := crowd_size(block):
+            heard = np.histogram(block, edges)[0] > 0
+            hidden[heard] = np.maximum(hidden[heard], round(_HIDDEN * crowd))
+    return hidden
 
 
 def _edges(numbers: Floats, bins: ArrayLike) -> Floats:

@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from timesep import _core
-from timesep.timing._sample import Floats, dither
+from timesep._kinds import turn_of
+from timesep.timing._sample import Floats, Sample
 
-_TURNS = {"deg": 360.0, "degree": 360.0, "degrees": 360.0, "rad": 2 * math.pi, "radians": 2 * math.pi}
-_LEVELS = frozenset(("amp", "amplitude", "db", "level", "power", "snr"))
+# All are guesses.
 _KNOTS = 96
+_STRETCHES, _STRETCH = 8, 400  # Of long input, so many stretches of so many events describe a feature.
+_NEIGHBOURS = 12  # A source's last event is among this many.
 _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature to be used from the start.
+_COPIED = 0.5  # Share of its variance that others of its kind must explain for a feature to repeat them.
+_LATTICE = 0.1  # Share of values that repeat a neighbour's exactly, if they lie on a lattice.
+_WIDEST_CELL = 1 / 48  # Of a turn.
 
 
 def as_vector(values: ArrayLike, name: str, n_events: int) -> Floats:
@@ -47,21 +53,6 @@ def as_features(features: Mapping[str, ArrayLike] | None, n_events: int) -> dict
     return vectors
 
 
-def turn_of(name: str) -> float:
-    """A full turn if the feature's name ends in a unit of angle, as in `bearing_deg` or `Angle (rad)`; else 0."""
-    words = _words(name)
-    return _TURNS.get(words[-1], 0.0) if len(words) > 1 else 0.0
-
-
-def is_level(name: str) -> bool:
-    """Whether the feature's name says that it measures how strong an event is."""
-    return not _LEVELS.isdisjoint(_words(name))
-
-
-def _words(name: str) -> list[str]:
-    return "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
-
-
 def group_means(values: Floats, groups: NDArray[np.integer[Any]], count: int, turn: float) -> Floats:
     """The mean of `values` in each of `count` groups, round the circle if there is a `turn`."""
     known = ~np.isnan(values) & (groups >= 0)
@@ -76,86 +67,94 @@ def group_means(values: Floats, groups: NDArray[np.integer[Any]], count: int, tu
         return means % turn if values.min(initial=0.0) >= 0 else means
 
 
-def describe(values: Floats, turn: float, gap: float) -> _core.Feature:
-    """Starting values for a feature, given in time order. It is telling if near events agree, or it has clusters."""
-    values = values[~np.isnan(values)]
+def wrap(values: Floats, turn: float) -> Floats:
+    """`values` within half a turn of 0, if there is a `turn`."""
+    return values - turn * np.rint(values / turn) if turn else values
+
+
+def describe(sample: Sample, names: Sequence[str], kinds: Sequence[str]) -> Sample:
+    """`sample`, with starting values for its features.
+
+    Columns that measure one thing are one piece of evidence, so each keeps only what the earlier ones do not say.
+    """
+    turns, described = [turn_of(name) for name in names], []
+    for index, (turn, kind) in enumerate(zip(turns, kinds, strict=True)):
+        rows = np.flatnonzero(~np.isnan(sample.features[:, index]))
+        if len(rows) > _STRETCHES * _STRETCH:
+            starts = np.linspace(0, len(rows) - _STRETCH, _STRETCHES).astype(np.intp)
+            rows = rows[(starts[:, None] + np.arange(_STRETCH)).ravel()]
+        values, earlier = sample.features[rows, index], sample.features[rows, :index]
+        alike = np.array([not (turn or turns[k]) and kinds[k] == kind != "signature" for k in range(index)], bool)
+        weights = _regression(values, earlier, alike & ~np.isnan(earlier).any(axis=0))
+        rest = values - np.nan_to_num(earlier) @ weights
+        copy = len(rest) > 0 and np.ptp(rest) < 1e-9 * np.ptp(values)
+        feature = _describe(rest[:0] if copy else rest, turn, sample.gap, np.count_nonzero(turns) > 1)
+        described.append(feature.replace(kind=_core.Kind[kind], regression=weights.tolist()))
+    return replace(sample, described=tuple(described))
+
+
+def _regression(values: Floats, earlier: Floats, usable: NDArray[np.bool_]) -> Floats:
+    weights = np.zeros(len(usable))
+    if usable.any() and len(values) > 10 * usable.sum():
+        known, own = earlier[:, usable] - earlier[:, usable].mean(axis=0), values - values.mean()
+        found = np.linalg.lstsq(known, own, rcond=1e-6)[0]
+        weights[usable] = found * (np.var(known @ found) > _COPIED * np.var(own))
+    return weights
+
+
+def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core.Feature:
+    """Starting values for a feature, given in time order. It is telling if near events agree."""
     if len(values) < 8 or values.min() == values.max():
         return _core.Feature(telling=False, outliers=1.0)
     origin = group_means(values, np.zeros(len(values), np.intp), 1, turn)[0] if turn else np.median(values)
     values = wrap(values - origin, turn)
     ordered = np.sort(values)
     unit = float(ordered[-1 - len(values) // 10] - ordered[len(values) // 10]) / 2.5 or float(np.ptp(values)) or 1.0
-    values, ordered = np.clip(values / unit, -1e6, 1e6), np.clip(ordered / unit, -1e6, 1e6)
-
-    # Values that are rounded, or that repeat, cannot agree more closely than the step between them.
-    steps = np.diff(ordered)
-    steps = steps[steps > 1e-9]
-    step = float(np.median(steps)) if 0 < len(steps) < 0.7 * len(values) else 0.0
-    least_noise = float(np.clip(0.35 * step, 1e-4, 1e2))
+    values, ordered, turn = np.clip(values / unit, -1e6, 1e6), np.clip(ordered / unit, -1e6, 1e6), turn / unit
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(np.intp)])
-    unrounded = np.sort(ordered + step * dither(len(ordered)))
-    feature = _core.Feature(
+
+    lags = min(_NEIGHBOURS, len(values) // 3)
+    distances = np.abs(wrap(values[lags:, None] - np.lib.stride_tricks.sliding_window_view(values[:-1], lags), turn))
+    step, cells = _lattice(distances, ordered, knots, _WIDEST_CELL * turn or math.inf, projected and turn > 0)
+    least_noise = float(np.clip(0.35 * step, 1e-4, 1e2))
+    unrounded = np.sort(ordered + step * (np.arange(len(ordered)) * 0.6180339887 % 1 - 0.5))
+    log_density = np.log(_density(unrounded, knots, least_noise, turn)).clip(-20, 20)
+    noise, gain = _agreement(distances, np.exp(-np.interp(values[lags:], knots, log_density)), least_noise)
+    if gain < _LEAST_GAIN:  # Sources that take turns at random show only as clusters, against a flat density.
+        noise = _agreement(distances, np.full(len(distances), np.ptp(knots[1:-1]) if len(knots) > 3 else 1), least_noise)[0]
+    edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
+    return _core.Feature(
         origin=float(origin),
         unit=unit,
-        turn=turn / unit,
+        turn=turn,
+        noise=noise,
         least_noise=least_noise,
+        wander=0.003 * noise**2 / gap,
+        outliers=0.1,
+        telling=gain >= _LEAST_GAIN,
         knots=knots.tolist(),
-        log_density=np.log(_density(unrounded, knots, least_noise, turn / unit)).clip(-20, 20).tolist(),
-        edges=(edges := np.unique(ordered[np.arange(1, 8) * len(ordered) // 8]).tolist()),
+        log_density=log_density.tolist(),
+        cells=cells.tolist(),
+        edges=edges.tolist(),
         clutter=[1.0] * (len(edges) + 1),
+        recent=0.2,
+        bandwidth=1.5 * noise,
+        echo_noise=2 * noise,
     )
-    noise, gain = _agreement(values, feature)
-    if gain < _LEAST_GAIN:
-        noise = _agreement(values, flattened(feature))[0]
-    telling = gain >= _LEAST_GAIN or _is_clustered(values, feature)
-    return feature.replace(noise=noise, wander=0.003 * noise**2 / gap, outliers=0.1, telling=telling)
 
 
-def flattened(feature: _core.Feature) -> _core.Feature:
-    """`feature` with the valleys of its density filled in, so that separate clusters of values count as evidence."""
-    knots, density = np.array(feature.knots), np.exp(feature.log_density)
-    filled = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    # Knots are quantiles, so a stretch between two that the filling makes more likely than its share is a valley.
-    areas = np.diff(knots) * np.minimum(filled[1:], filled[:-1])
-    area = 1 + float(np.maximum(areas - 1.5 / max(len(areas), 1), 0).sum())
-    return feature.replace(log_density=np.log(filled / area).clip(-20, 20).tolist(), edges=[], clutter=[1.0])
-
-
-def has_clusters(values: Floats, feature: _core.Feature) -> bool:
-    """Whether the values' own density beats the flattened one by more than chance gives to a single cluster."""
-    return _is_clustered(_scaled(values[~np.isnan(values)], feature), feature)
-
-
-def recurrence(times: Floats, values: Floats, features: Sequence[_core.Feature]) -> tuple[float, float] | None:
-    """The typical time until an event like this one in all telling features, and the spread of its log."""
-    count, lags = min(len(times) // 2, 400), min(len(times) // 2, 200)
-    later = np.arange(count)[:, None] + np.arange(1, lags + 1)
-    alike = times[later] > times[:count, None]
-    for column, feature in zip(values.T, features, strict=True):
-        if feature.telling:
-            changes = wrap((column[later] - column[:count, None]) / feature.unit, feature.turn)
-            alike &= ~(np.abs(changes) > 4 * feature.noise)
-    found = np.flatnonzero(alike.any(axis=1))
-    if len(found) < 10:
-        return None
-    low, middle, high = np.quantile(
-        np.log(times[later[found, alike[found].argmax(axis=1)]] - times[found]), [0.1, 0.5, 0.9]
-    )
-    return math.exp(middle), min(max((high - low) / 2, 0.7), 1.5)
-
-
-def _is_clustered(scaled: Floats, feature: _core.Feature) -> bool:
-    own, flat = (np.interp(scaled, f.knots, f.log_density).sum() for f in (feature, flattened(feature)))
-    return bool(own - flat > 0.2 * len(scaled) + 10)
-
-
-def _scaled(values: Floats, feature: _core.Feature) -> Floats:
-    return wrap((values - feature.origin) / feature.unit, feature.turn)
-
-
-def wrap(values: Floats, turn: float) -> Floats:
-    """`values` within half a turn of 0, if there is a `turn`."""
-    return values - turn * np.rint(values / turn) if turn else values
+def _lattice(distances: Floats, ordered: Floats, knots: Floats, widest: float, projected: bool) -> tuple[float, Floats]:
+    """The usual step between values that repeat, as those from whole-sample delays do, and its excess at each knot."""
+    repeats = distances[(distances < 1e-9).any(axis=1)]
+    steps = np.where(repeats < 1e-9, np.inf, repeats)
+    # A lattice in two angles has close values in each, so the nearest is no measure of its step.
+    steps = steps if projected else steps.min(axis=1, initial=np.inf)
+    distinct = ordered[np.r_[True, np.diff(ordered) > 1e-9]]
+    if len(repeats) < _LATTICE * len(distances) or len(distinct) < 2:
+        return 0.0, np.empty(0)
+    spacing = np.minimum(np.diff(distinct, prepend=-np.inf), np.diff(distinct, append=np.inf)).clip(0, widest)
+    step = float(np.median(steps[steps < widest])) if steps.min() < widest else spacing.min()
+    return step, np.sqrt(np.maximum(np.interp(knots, distinct, spacing) ** 2 - step**2, 0))
 
 
 def _density(ordered: Floats, knots: Floats, least_noise: float, turn: float) -> Floats:
@@ -171,17 +170,14 @@ def _density(ordered: Floats, knots: Floats, least_noise: float, turn: float) ->
     return np.asarray(inside / (2 * reach * n))
 
 
-def _agreement(values: Floats, feature: _core.Feature) -> tuple[float, float]:
+def _agreement(distances: Floats, inverse_density: Floats, least_noise: float) -> tuple[float, float]:
     """The noise at which each value is best predicted by one of the few before it, and the nats that this gains."""
-    lags = min(12, len(values) // 3)
-    values = values[:1500]
-    earlier = np.lib.stride_tricks.sliding_window_view(values[:-1], lags)
-    squares = wrap(values[lags:, None] - earlier, feature.turn).astype(np.float32) ** 2
-    rarity = np.exp(-np.interp(values[lags:], feature.knots, feature.log_density))
+    squares = distances.astype(np.float32) ** 2
     best = (-math.inf, 1.0)
-    noise = max(1.0, feature.least_noise)
-    while noise >= max(feature.least_noise, best[1] / 20):
-        ratios = np.exp(squares * np.float32(-0.25 / noise**2)).mean(axis=1) * rarity / (noise * math.sqrt(4 * math.pi))
-        best = max(best, *((float(np.log(1 - share + share * ratios).sum()), noise) for share in (0.3, 0.8)))
+    noise = max(1.0, least_noise)
+    while noise >= max(least_noise, best[1] / 20):
+        near = np.exp(squares * np.float32(-0.25 / noise**2)).mean(axis=1) / (noise * math.sqrt(4 * math.pi))
+        gains = (np.log(1 - share + share * near * inverse_density).sum() for share in (0.3, 0.8))
+        best = max(best, (float(max(gains)), noise))
         noise /= 2
     return best[1], best[0]

@@ -1,14 +1,13 @@
 """Steady trains that are locked in phase: the cycle of a staggered emitter, or an emitter and its multipath."""
 
 import math
-from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.timing._features import is_level, turn_of, wrap
+from timesep.timing._features import wrap
 from timesep.timing._sample import Floats, Sample
 
 _DISTINCT = 2.0  # Deviations by which a feature must differ between two trains to tell them apart.
@@ -44,21 +43,18 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
             break
     if len(cycle) > _core.MOST_STAGGER:
         return source
-    return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [])
+    return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [], jitters=[])
 
 
-def mark_multipath(
-    sources: list[_core.SteadySource], labels: NDArray[np.int32], sample: Sample, names: Sequence[str]
-) -> None:
-    """Mark each of `sources` that is a weaker copy of another as its echo.
+def with_multipath(sources: list[_core.SteadySource], labels: NDArray[np.int32], sample: Sample) -> list[_core.SteadySource]:
+    """`sources`, with each that is a weaker copy of another tied to it as its echo.
 
-    A reflection is locked to its emitter and differs from it in level, perhaps in angle, and in nothing else.
+    A reflection is locked to its emitter and differs from it in level, perhaps in position, and in nothing else.
     """
-    levels = np.array([is_level(name) for name in names], bool)
-    fixed = ~levels & np.array([not turn_of(name) for name in names], bool)
-    if not levels.any():
-        return
-    for direct, echo in permutations(range(len(sources)), 2):
+    levels = np.array([feature.kind == _core.Kind.level for feature in sample.described], bool)
+    fixed = ~levels & np.array([feature.kind != _core.Kind.position for feature in sample.described], bool)
+    sources = [source.replace() for source in sources]
+    for direct, echo in permutations(range(len(sources) * levels.any()), 2):
         jitter = max(sources[direct].std, sources[echo].std)
         if abs(sources[direct].mean - sources[echo].mean) > jitter or sources[direct].echo_of >= 0:
             continue
@@ -70,6 +66,7 @@ def mark_multipath(
         differences = _differences(origins, copies)
         if locked and (differences[levels] < -_DISTINCT).any() and not (np.abs(differences[fixed]) > _DISTINCT).any():
             sources[echo].echo_of = direct
+    return sources
 
 
 def _differences(first: Sample, second: Sample) -> Floats:

@@ -1,75 +1,97 @@
 """Description lengths, in nats, by which fits are compared. Shorter is better."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.timing._sample import Sample, dither
+from timesep.timing._sample import Sample
+from timesep.timing._starts import SMALL, lasts, likely_sources
 
-MARGIN = 3.0
-"""Nats by which sources must beat no rhythm."""
-_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+Sources = list[_core.SteadySource]
+Model = _core.Steady | _core.Drifting | _core.Mixed
+
+# All are guesses.
+_ANY_SOURCE = 3.0  # Nats for saying that there are sources at all.
 _PERIOD_RANGE = 5.0  # Of the log of a mean interval.
 _JITTER_RANGE = 6.0  # Of the log of a jitter.
+_JITTER_SCATTER = 0.02  # Variance of the logs of jitters that are alike.
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
-@dataclass(frozen=True, eq=False)
+def model_of(sources: Sources, classes: list[_core.Drifting]) -> Model:
+    """The simplest kind of model that holds these."""
+    if not classes:
+        return _core.Steady(sources=sources)
+    return _core.Mixed(sources=sources, classes=classes) if sources or len(classes) > 1 else classes[0]
+
+
+def parts_of(model: Model) -> tuple[Sources, list[_core.Drifting]]:
+    """The steady sources and the classes of drifting train."""
+    if isinstance(model, _core.Drifting):
+        return [], [model]
+    return model.sources, model.classes if isinstance(model, _core.Mixed) else []
+
+
 class Candidate:
-    """A fit, with the length of the description that it gives of its sample."""
+    """A fit, with the length of the description that it gives of its sample.
 
-    fit: _core.Fit
-    length: float
+    Each parameter costs the log of its range over the precision that the events give.
+    """
 
-    @cached_property
-    def parameters(self) -> _core.Parameters:
-        return self.fit.parameters
-
-    @cached_property
-    def sources(self) -> list[_core.SteadySource]:
-        """Its steady sources, if it has any."""
+    def __init__(self, fit: _core.Fit, sample: Sample) -> None:
+        self.parameters, self.labelling, self.sample = fit.parameters, fit.labelling, sample
         model = self.parameters.model
-        return model.sources if isinstance(model, _core.Steady) else []
-
-    @cached_property
-    def counts(self) -> NDArray[np.intp]:
+        self.sources, self.classes = parts_of(model)
+        self.labels = self.labelling.sources
+        self.counts = np.bincount(self.labels + 1, minlength=len(self.sources) + 1)[1 : len(self.sources) + 1]
         """The events of each steady source."""
-        return _counts(self.fit, len(self.sources))
+        self.echoes = self.parameters.echo_jitter > 0
+        parameter = 0.5 * math.log(len(sample) + 1)
+        if isinstance(model, _core.Steady) and model.plain:
+            self.cost = 2 * len(self.sources) * parameter  # Equation 2.4.1 of the thesis.
+        else:
+            self.cost = _cost_of_sources(self.sources, self.counts.tolist()) + _ANY_SOURCE * bool(self.sources or self.classes)
+        telling = sum(feature.telling for feature in self.parameters.features) if sample.described else 0
+        self.cost += parameter * (4 * self.echoes + 3 * telling)
+        in_trains = np.count_nonzero(self.labels == len(self.sources))
+        self.cost += 2 * len(self.classes) * math.log(2 + in_trains / max(len(self.classes), 1))
+        self.cost += _cost_of_clutter(self.parameters.clutter, len(sample))
+        self.length: float = self.cost - fit.history[-1]
 
     @cached_property
     def unassigned(self) -> NDArray[np.bool_]:
-        return np.asarray(self.fit.labelling.sources < 0)
+        """Whether each event is clutter."""
+        return np.asarray((self.labels < 0) & (self.labelling.echo_of < 0 if self.echoes else True))
 
     @cached_property
-    def confidence(self) -> float:
-        return float(self.fit.labelling.confidence.mean())
+    def clutter(self) -> float:
+        """The share of the events that are."""
+        return np.count_nonzero(self.unassigned) / max(len(self.sample), 1)
+
+    @cached_property
+    def likely_sources(self) -> Sources:
+        """Starting values for a steady source among the clutter."""
+        times, span = self.sample.times[self.unassigned], self.sample.span
+        bursty = len(times) > SMALL // 3 and any(self.parameters.clutter.bursts)
+        return [one for one in likely_sources(times, span, self.sample.step, 3) if not bursty or lasts(times, span, one)]
+
+    @cached_property
+    def residue(self) -> np.void:
+        """What it leaves unexplained."""
+        edges, sample = [0, len(self.sample)], self.sample
+        return _core.residues(sample.times, self.labelling, edges, sample.step, threads=1)[0]  # type: ignore[no-any-return]
 
 
 def shortest(*candidates: Candidate) -> Candidate:
     return min(candidates, key=lambda candidate: candidate.length)
 
 
-def judge(fit: _core.Fit, sample: Sample) -> Candidate:
-    """`fit`, charged for its parameters: each costs the log of its range over the precision that the events give."""
-    parameters = fit.parameters
-    model = parameters.model
-    if isinstance(model, _core.Drifting):
-        cost = 2.0 * math.log(len(sample)) if model.birth else 0.0
-    elif model.plain:
-        cost = len(model.sources) * math.log(len(sample))  # Equation 2.4.1 of the thesis.
-    else:
-        cost = _cost_of_sources(model.sources, _counts(fit, len(model.sources)).tolist())
-    clutter = parameters.clutter
-    cost += _cost_of_rate(clutter.rate * sample.span) + sum(_cost_of_rate(b * len(sample)) for b in clutter.bursts)
-    cost += sum(1.5 * math.log(len(sample)) for feature in parameters.features if feature.telling)
-    return Candidate(fit, cost - fit.history[-1])
-
-
-def _counts(fit: _core.Fit, n_sources: int) -> NDArray[np.intp]:
-    return np.bincount(fit.labelling.sources + 1, minlength=n_sources + 1)[1 : n_sources + 1]
+def _cost_of_clutter(clutter: _core.Clutter, events: int) -> float:
+    rates = sum(_cost_of_rate(share * events) for share in (clutter.rate * clutter.gap, *clutter.bursts) if share)
+    return rates + sum(min(1.0, 10 * abs(gain - 1)) for gain in clutter.gains if gain != 1)
 
 
 def _cost_of_rate(count: float) -> float:
@@ -77,12 +99,14 @@ def _cost_of_rate(count: float) -> float:
     return 0.5 * math.log1p(count) + min(count, 1.0)
 
 
-def _cost_of_sources(sources: list[_core.SteadySource], counts: list[int]) -> float:
+def _cost_of_sources(sources: Sources, counts: list[int]) -> float:
     cost, jitters = -math.lgamma(len(sources) + 1), []
     for source, count in zip(sources, counts, strict=True):
         links, intervals = max(count - 1, 1), max(len(source.stagger), 1)
         precision = _ROOT_TWO_PI * source.std / source.mean * math.sqrt(intervals / links)
-        cost += intervals * math.log(_PERIOD_RANGE / precision) + _cost_of_rate(source.miss * links) + 1
+        cost += intervals * math.log(_PERIOD_RANGE / precision) if source.echo_of < 0 else 0  # It has its emitter's.
+        cost += _cost_of_rate(source.miss * links) + 1
+        cost += 0.5 * len(source.jitters) * math.log(links + 1)
         cost += 7 / links  # Few intervals flatter a jitter that was fitted to them.
         jitters.append((math.log(source.std), 2 * links))
     if not sources:
@@ -91,37 +115,6 @@ def _cost_of_sources(sources: list[_core.SteadySource], counts: list[int]) -> fl
     apart = sum(math.log(_JITTER_RANGE * math.sqrt(weight) / _ROOT_TWO_PI) for _, weight in jitters)
     centre = sum(jitter for jitter, _ in jitters) / len(jitters)
     together = math.log(_JITTER_RANGE / 0.3) + sum(
-        0.5 * math.log1p(0.02 * weight) + (jitter - centre) ** 2 / 0.04 for jitter, weight in jitters
+        0.5 * math.log1p(_JITTER_SCATTER * weight) + (jitter - centre) ** 2 / (2 * _JITTER_SCATTER) for jitter, weight in jitters
     )
     return cost + min(apart, together + 1)
-
-
-def no_rhythm(sample: Sample) -> Candidate:
-    """The best description without sources: bursts, changes of rate, and any broad distribution of gaps."""
-    clutter = _core.Clutter(rate=0.6 / sample.gap, bursts=(0.05, 0.05, 0.1, 0.2), gap=sample.gap)
-    silent = [feature.replace(telling=False) for feature in sample.described]
-    starts = [
-        sample.parameters(_core.Steady(), start).replace(features=silent)
-        for start in (clutter, _core.Clutter(rate=1 / sample.gap, gap=sample.gap))
-    ]
-    bursty, even = (judge(fit, sample) for fit in sample.fit(starts, iterations=4, tolerance=0.5))
-    return shortest(bursty, Candidate(even.fit, even.length - _renewal_gain(sample)))
-
-
-def _renewal_gain(sample: Sample) -> float:
-    """Nats gained over Poisson events by a histogram of log gaps that is too blurred to show a rhythm.
-
-    A detector's dead time and a coarse clock both make gaps more even than chance.
-    """
-    width = 0.15
-    gaps = np.diff(sample.times)
-    logs = np.log(np.maximum(np.abs(gaps + sample.step * dither(len(gaps))) / sample.gap, 1e-9))
-    bins = ((logs - logs.min()) / width).astype(np.intp)
-    poisson = np.exp(logs - np.exp(logs))
-    gain = 0.0
-    for blur in (0.3, 0.6):
-        kernel = np.exp(-0.5 * (np.arange(-12, 13) * width / blur) ** 2) / (blur * _ROOT_TWO_PI)
-        others = np.convolve(np.bincount(bins), kernel)[bins + 12] - kernel[12]
-        density = (others + 3 * poisson) / (len(gaps) + 2)
-        gain = max(gain, float(np.sum(np.log(density + 1e-300) - logs + np.exp(logs))) - math.log(len(sample)))
-    return gain

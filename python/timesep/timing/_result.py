@@ -1,7 +1,9 @@
 """The result of a separation."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep import _core
 from timesep._clock import Clock
+from timesep._kinds import turn_of
 from timesep._source import Source
-from timesep.timing._choose import Choice, model_name
 from timesep.timing._counts import Counts, count_sources
-from timesep.timing._features import group_means, turn_of
+from timesep.timing._features import group_means
+from timesep.timing._mdl import parts_of
+from timesep.timing._parameters import Parameters
 from timesep.timing._sample import Floats
 
 if TYPE_CHECKING:
@@ -30,63 +34,70 @@ class Separation:
     labels: Indices
     """The event's source, counted from 0 by first event; -1 for clutter, an echo, or a fragment of no source."""
     train_labels: Indices
-    """The event's train, counted from 0 by first event, or -1."""
+    """The event's train, counted from 0 by first event, or -1. A stray event on a source's path has a source and no train."""
     confidence: NDArray[np.float32]
     """Probability that the event follows the right event of its train, or rightly follows none."""
     echo_of: Indices
     """Index of the event that it echoes, or -1."""
     n_sources: int
     features: dict[str, Floats]
-    parameters: _core.Parameters
+    parameters: Parameters
     """All that was fitted. `separate` and `Stream` take them, to label other events in the same way."""
     settings: dict[str, Any]
     """The options of the call, as plain data."""
     mdl: dict[int, float]
-    """The shortest description found, in nats, for each number of steady sources that was tried."""
+    """The shortest description found, in nats, for each number of steady sources that was tried on the first window."""
     _trains: NDArray[np.void] = field(repr=False)
+    """The trains, and then the stray events that have a source."""
     _spans: Floats = field(repr=False)
     """The start and end of each train."""
-    _steady: Indices = field(repr=False)
-    """The place in `parameters` of each source, if they are steady."""
+    _staggers: tuple[tuple[float, ...] | None, ...] = field(repr=False)
+    """The cycle of each train if it is steady, and else None."""
 
     @property
     def model(self) -> str:
-        """The kind of source that describes the events best: "steady", "drifting" or "none"."""
-        return model_name(self.parameters) if self.n_sources else "none"
+        """The kind of source that describes the events best: "steady", "drifting", "mixed" or "none"."""
+        rows = zip_longest(self._trains["source"].tolist(), self._staggers)
+        kinds = {"drifting" if stagger is None else "steady" for source, stagger in rows if source >= 0}
+        return "mixed" if len(kinds) > 1 else kinds.pop() if kinds else "none"
 
     @property
     def telling(self) -> tuple[str, ...]:
         """The features that proved useful."""
-        described = self.parameters.features
-        return tuple(name for name, feature in zip(self.features, described, strict=False) if feature.telling)
+        used = [[feature.telling for feature in segment.parameters.features] for segment in self.parameters.segments]
+        strays = len(self._trains) > len(self._staggers)
+        placed = [strays and feature.kind.name in ("position", "signature") for feature in self.parameters.features]
+        useful = dict(zip(self.parameters.names, np.any([*used, placed], axis=0), strict=True))
+        return tuple(name for name in self.features if useful[name] and self.n_sources)
 
     @cached_property
     def trains(self) -> tuple[Source, ...]:
         """A record of each train. It is `uncertain` if it may not belong with the one before it in its source."""
-        means = self._feature_means(self.train_labels, len(self._trains))
-        staggers = [*self._staggers(), ()]
-        columns = (self._trains[name].tolist() for name in ("mean", "std", "miss", "count", "source"))
-        rows = zip(*columns, self._spans.tolist(), means, self._uncertain().tolist(), strict=True)
+        means = self._feature_means(self.train_labels, len(self._staggers))
+        columns = (self._trains[name].tolist() for name in ("mean", "std", "miss", "count"))
+        rows = zip(*columns, self._staggers, self._spans.tolist(), means, self._uncertain().tolist(), strict=False)
         return tuple(
-            Source(mean, std, miss, staggers[source], start, end, count, features, uncertain)
-            for mean, std, miss, count, source, (start, end), features, uncertain in rows
+            Source(mean, std, miss, stagger or (), start, end, count, features, uncertain)
+            for mean, std, miss, count, stagger, (start, end), features, uncertain in rows
         )
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:
         """A record of each source, by label. `separate` takes them as `sources` or `start`."""
         means = self._feature_means(self.labels, self.n_sources)
-        staggers, uncertain, records = self._staggers(), self._uncertain(), []
+        uncertain, records = self._uncertain(), []
         for label in range(self.n_sources):
-            own = self._trains["source"] == label
-            trains, spans = self._trains[own], self._spans[own]
-            weights = trains["count"] / trains["count"].sum()
-            mean, miss = float(weights @ trains["mean"]), float(weights @ trains["miss"])
-            std = float(np.sqrt(weights @ (trains["std"] ** 2 + (trains["mean"] - mean) ** 2)))
-            span, count = (float(spans.min()), float(spans.max())), int(trains["count"].sum())
-            records.append(
-                Source(mean, std, miss, staggers[label], *span, count, means[label], bool(uncertain[own].any()))
-            )
+            own = np.flatnonzero(self._trains["source"] == label)
+            span = float(self._spans[own].min()), float(self._spans[own].max())
+            count = int(self._trains["count"][own].sum())
+            own = own[own < len(self._staggers)]
+            trains, rhythm, stagger = self._trains[own], (math.nan, math.nan, 0.0), None
+            if len(own):
+                weights = trains["count"] / trains["count"].sum()
+                mean = float(weights @ trains["mean"])
+                std = math.sqrt(weights @ (trains["std"] ** 2 + (trains["mean"] - mean) ** 2))
+                rhythm, stagger = (mean, std, float(weights @ trains["miss"])), self._staggers[own[weights.argmax()]]
+            records.append(Source(*rhythm, stagger or (), *span, count, means[label], bool(uncertain[own].any())))
         return tuple(records)
 
     def counts(self, bin_width: float | np.timedelta64 | ArrayLike) -> Counts:
@@ -111,21 +122,15 @@ class Separation:
 
     def __repr__(self) -> str:
         return (
-            f"<Separation of {len(self.times)} events: {self.n_sources} sources, {len(self._trains)} trains, "
+            f"<Separation of {len(self.times)} events: {self.n_sources} sources, {len(self._staggers)} trains, "
             f"{np.count_nonzero(self.labels < 0)} unassigned, model {self.model}>"
         )
-
-    def _staggers(self) -> list[tuple[float, ...]]:
-        model = self.parameters.model
-        if isinstance(model, _core.Drifting):
-            return [()] * self.n_sources
-        sources = model.sources
-        return [tuple(sources[k].stagger) for k in self._steady]
 
     def _uncertain(self) -> NDArray[np.bool_]:
         sources = self._trains["source"]
         doubtful = self._trains["confidence"] < 0.75
-        doubtful[np.unique(sources, return_index=True)[1]] = False  # A source's first train is joined to nothing.
+        order = np.argsort(self._trains["first"], kind="stable")
+        doubtful[order[np.unique(sources[order], return_index=True)[1]]] = False  # A first train is joined to nothing.
         return np.asarray(doubtful | (sources < 0))
 
     def _feature_means(self, groups: Indices, count: int) -> list[dict[str, float]]:
@@ -136,19 +141,28 @@ class Separation:
 def assemble(
     clock: Clock,
     features: dict[str, Floats],
-    choice: Choice,
+    parameters: Parameters,
+    segments: list[_core.Segment],
     labelling: _core.Labelling,
     trains: NDArray[np.void],
     settings: dict[str, Any],
+    lengths: dict[int, float],
 ) -> Separation:
     """Number the sources by their first events, and put everything in the caller's order."""
     found = trains["source"]
-    kept, firsts = np.unique(found[found >= 0], return_index=True)
-    kept = kept[np.argsort(firsts)].astype(np.int64)
+    ordered = found[np.argsort(trains["first"], kind="stable")]
+    kept, firsts = np.unique(ordered[ordered >= 0], return_index=True)
+    kept = kept[np.argsort(firsts)]
     numbers = np.full(found.max(initial=-1) + 2, -1)
     numbers[kept] = np.arange(len(kept))
     trains["source"] = numbers[found]
-    labels = np.append(trains["source"], -1).astype(np.int64).take(labelling.trains)
+    labels = np.append(trains["source"].astype(np.int64), -1).take(labelling.trains)
+    labels[trains["first"]] = trains["source"]
+
+    starts = trains["first"][labelling.trains[trains["first"]] >= 0]
+    steady = [[tuple(source.stagger) for source in parts_of(one.parameters.model)[0]] + [None] for one in segments]
+    within = np.searchsorted([segment.first for segment in segments], starts, "right") - 1
+    staggers = tuple(steady[k][source] for k, source in zip(within.tolist(), labelling.sources[starts].tolist(), strict=True))
 
     echo_of = labelling.echo_of if len(labelling.echo_of) else np.full(len(labels), -1)
     if clock.order is not None:
@@ -162,10 +176,10 @@ def assemble(
         echo_of=clock.unsort(echo_of),
         n_sources=len(kept),
         features=features,
-        parameters=choice.parameters,
+        parameters=parameters,
         settings=settings,
-        mdl=choice.lengths,
+        mdl=lengths,
         _trains=trains,
         _spans=spans,
-        _steady=kept,
+        _staggers=staggers,
     )

@@ -1,5 +1,6 @@
 """Events in time order, as the core takes them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,14 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
+from timesep.timing._starts import duty_cycle
 
 Floats = NDArray[np.float64]
-_BEAM = _core.Pruning()
-
-
-def dither(count: int) -> Floats:
-    """Values spread evenly over -1/2 to 1/2, in no order, to undo rounding."""
-    return np.arange(count) * 0.6180339887 % 1 - 0.5
+_LONGEST_SILENCE = 200  # Usual gaps, of which nine in ten are shorter, beyond which a silence says nothing of a rate.
+_LONGEST_DEAD_TIME = 0.4  # Of the mean gap. Gaps that are more even than that are a rhythm. Both are guesses.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,44 +42,39 @@ class Sample:
     def arrays(self) -> tuple[Floats, Floats, Floats]:
         return self.times, self.features, self.log_odds
 
-    @property
-    def span(self) -> float:
-        return float(self.times[-1] - self.times[0]) if len(self) else 0.0
-
     @cached_property
+    def span(self) -> float:
+        """The time from first to last, with long silences cut short."""
+        gaps = self.times[1:] - self.times[:-1]
+        gaps = gaps[gaps > 0]
+        usual = np.partition(gaps, rank := len(gaps) * 9 // 10)[rank] if len(gaps) else 0.0
+        return float(np.minimum(gaps, _LONGEST_SILENCE * usual).sum())
+
+    @property
     def gap(self) -> float:
         """The mean gap between events, or 1 if there is none."""
         return self.span / (len(self) - 1) if self.span else 1.0
 
-    def timing_only(self) -> "Sample":
-        return replace(self, features=self.features[:, :0], described=())
-
-    def excerpt(self, stretches: Sequence[slice]) -> "Sample":
-        """These stretches end to end, with long silences cut short, since they say nothing of any rate."""
-        indices = np.concatenate([np.arange(*stretch.indices(len(self))) for stretch in stretches])
-        sample = self[indices]
-        gaps = np.diff(sample.times)
-        if not gaps.any():
-            return sample
-        positive = gaps[gaps > 0]
-        usual = np.partition(positive, rank := int(0.9 * (len(positive) - 1)))[rank]
-        cut = np.where(np.diff(indices) == 1, np.minimum(gaps, 200 * usual), usual)
-        return sample if np.array_equal(cut, gaps) else replace(sample, times=np.r_[0.0, np.cumsum(cut)])
+    def clutter(self, share: float) -> _core.Clutter:
+        """Even clutter that makes this share of the events."""
+        dead_time = min(np.diff(self.times).min(initial=math.inf), _LONGEST_DEAD_TIME * self.gap)
+        noise = 0.5 / self.gap if len(self.log_odds) else 0.0
+        off, on = duty_cycle(self.times)
+        rate = share / (self.gap - dead_time) * (1 + off / on if on else 1)
+        return _core.Clutter(rate=rate, noise=noise, gap=self.gap, dead_time=dead_time, off_time=off, on_time=on)
 
     def parameters(self, model: _core.Steady | _core.Drifting, clutter: _core.Clutter) -> _core.Parameters:
         """A start for `fit`."""
-        if len(self.log_odds) and not clutter.noise:
-            clutter = clutter.replace(noise=0.5 / self.gap)
         return _core.Parameters(model=model, clutter=clutter, features=self.described, step=self.step)
 
     def fit(
         self,
         starts: Sequence[_core.Parameters],
-        iterations: int = 20,
-        tolerance: float = 0.1,
-        pruning: _core.Pruning = _BEAM,
+        iterations: int,
+        tolerance: float,
+        pruning: _core.Pruning,
+        rival: float = -math.inf,
     ) -> list[_core.Fit]:
         threads = self.threads if len(starts) * len(self) * (iterations + 1) > 3000 else 1
-        return _core.fit(
-            *self.arrays, starts, pruning, iterations=iterations, tolerance=tolerance, hard=self.hard, threads=threads
-        )
+        options: dict[str, Any] = {"iterations": iterations, "tolerance": tolerance, "hard": self.hard, "rival": rival}
+        return _core.fit(*self.arrays, starts, pruning, threads=threads, **options)

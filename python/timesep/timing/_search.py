@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from timesep import _core
 from timesep._control import whole_number
+from timesep.timing._mdl import parts_of
 
 _NAMES = ("beam", "exact", "timeout", "fixed-width", "restart")
 _TIMEOUTS = {"timeout": _core.Timeout.DROP, "fixed-width": _core.Timeout.DROP, "restart": _core.Timeout.RESTART}
@@ -51,8 +52,7 @@ class Search:
         if self.name == "beam":
             usual = _core.Pruning.suited_to(parameters)
             return usual.replace(margin=self.margin or usual.margin, cap=self.cap or usual.cap)
-        model = parameters.model
-        n_sources = len(model.sources) if isinstance(model, _core.Steady) else 0
+        n_sources = len(parts_of(parameters.model)[0])
         fixed = self.name in ("fixed-width", "restart")
         return _core.Pruning(
             margin=self.margin or math.inf,

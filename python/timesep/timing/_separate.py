@@ -1,6 +1,7 @@
 """`separate`: from the caller's arguments to a result."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -8,25 +9,30 @@ from numpy.typing import ArrayLike
 
 from timesep import _core
 from timesep._clock import read_clock
-from timesep._control import Progress, core_threads, whole_number
+from timesep._control import Progress, core_threads, stage, whole_number
+from timesep._kinds import kinds_of
 from timesep._source import Source
-from timesep.timing._choose import Choice, Request, choose, with_features
-from timesep.timing._features import as_features, as_vector
-from timesep.timing._long import first_stretches, fit_and_label, label
-from timesep.timing._mdl import judge, shortest
+from timesep.timing._features import as_features, as_vector, describe
+from timesep.timing._fit import Fitter, Request
+from timesep.timing._mdl import Candidate, shortest
+from timesep.timing._parameters import OPENING, Parameters
 from timesep.timing._result import Separation, assemble
 from timesep.timing._sample import Sample
 from timesep.timing._search import Search
+from timesep.timing._windows import fit_and_label, label
+
+_MOST_REFINED = 6000  # Events to which the caller's starting values are fitted.
 
 
 def separate(
     times: ArrayLike,
     *,
     features: Mapping[str, ArrayLike] | None = None,
+    kinds: Mapping[str, str] | None = None,
     n_sources: int | None = None,
     sources: Sequence[Source] | None = None,
     start: Sequence[Source] | Sequence[Sequence[Source]] | None = None,
-    parameters: _core.Parameters | None = None,
+    parameters: Parameters | None = None,
     log_odds: ArrayLike | None = None,
     model: str = "auto",
     search: str | Search = "beam",
@@ -43,8 +49,11 @@ def separate(
     features : mapping of str to array_like, optional
         Up to 16 numbers known about each event, with NaN where one is missing. A name that ends in `_deg` or `_rad`
         is an angle. A feature that tells nothing is ignored.
+    kinds : mapping of str to str, optional
+        The kind of a feature whose name does not show it: "position" (a direction or delay) or "signature" (such as
+        a carrier), which tell sources apart by themselves, or "level" or "other", which only help a rhythm.
     n_sources : int, optional
-        The number of sources, if it is known.
+        The number of sources, if it is known. A warning says if the events cannot be given to so many.
     sources : sequence of Source, optional
         Steady sources that are known. Only their misses and the clutter are fitted.
     start : sequence of Source, or several such sequences, optional
@@ -85,9 +94,8 @@ def separate(
 
     clock = read_clock(times)
     vectors = as_features(features, len(clock.offsets))
-    matrix = (
-        np.stack([clock.sort(v) for v in vectors.values()], axis=1) if vectors else np.empty((len(clock.offsets), 0))
-    )
+    names = list(vectors) if parameters is None else list(as_parameters(parameters, vectors).names)
+    matrix = np.stack([clock.sort(vectors[name]) for name in names], axis=1) if names else np.empty((len(clock.offsets), 0))
     odds = np.empty(0) if log_odds is None else clock.sort(as_vector(log_odds, "log_odds", len(clock.offsets)))
     sample = Sample(clock.offsets, matrix, odds, clock.step, core_threads(threads), hard=fit != "em")
     known = [] if sources is None else as_steady(sources, known=True)
@@ -95,36 +103,46 @@ def separate(
         n_sources = whole_number(n_sources, "n_sources", 0, min(_core.MOST_SOURCES, len(sample)))
         if sources is not None and n_sources != len(known):
             raise ValueError(f"n_sources is {n_sources}, but {len(known)} sources were given; leave n_sources out")
-    request = Request(
-        "steady" if search.needs_steady else model,
-        0 if sources is not None and not known else n_sources,
-        known,
-        list(vectors),
-    )
+    request = Request("steady" if search.needs_steady else model, 0 if sources is not None and not known else n_sources, known)
 
-    if parameters is not None:
-        if not isinstance(parameters, _core.Parameters) or len(parameters.features) != len(vectors):
-            raise ValueError("parameters must be those of an earlier result, which had the same features")
-        choice = Choice(parameters)
-    elif start is not None or search.published:
-        choice = _fit_from(sample.excerpt(first_stretches(len(sample))), request, start, search)
-    if parameters is not None or start is not None or search.published:
-        labelling = label(sample, choice.parameters, search, progress)
+    lengths: dict[int, float] = {}
+    sample = describe(sample, names, kinds_of(names, kinds)) if parameters is None else replace(sample, described=parameters.features)
+    if parameters is None and start is None and not search.published:
+        segments, labelling, lengths = fit_and_label(sample, request, search, stage(progress, 0, 0.95))
     else:
-        choice, labelling = fit_and_label(sample, request, search, progress)
+        if parameters is None:
+            fitted, lengths = _fit_from(sample[:_MOST_REFINED], request, start, search)
+        segments = [_core.Segment(parameters=fitted)] if parameters is None else parameters.segments_for(sample.times)
+        segments = [segment for segment in segments if segment.first < max(len(sample), 1)]
+        labelling = label(sample, segments, search, stage(progress, 0, 0.95))
+    if parameters is None:
+        opening = tuple(sample.times[:OPENING].tolist())
+        parameters = Parameters(tuple(names), sample.described, tuple(segments), opening, len(sample))
 
-    trains = _core.find_sources(*sample.arrays, choice.parameters, labelling, n_sources)
+    trains = _core.find_sources(*sample.arrays, segments, sample.described, labelling, request.n_sources)
     settings = {
         "sources": [[source.mean, source.std] for source in known],
         "model": model,
         "n_sources": n_sources,
         "features": list(vectors),
+        **({"kinds": dict(kinds)} if kinds else {}),
         "search": asdict(search),
         "fit": fit,
     }
     if progress is not None:
         progress(1.0)
-    return assemble(clock, vectors, choice, labelling, trains, settings)
+    result = assemble(clock, vectors, parameters, segments, labelling, trains, settings, lengths)
+    if n_sources not in (None, result.n_sources) and not known:
+        warnings.warn(f"n_sources is {n_sources}, but the events could be given to {result.n_sources}", stacklevel=2)
+    return result
+
+
+def as_parameters(parameters: object, names: Collection[str] | None = None) -> Parameters:
+    """The caller's parameters, checked against the `names` of the features."""
+    if not isinstance(parameters, Parameters):
+        raise ValueError(f"parameters is {parameters!r:.60}; give those of an earlier result")
+    parameters.check(parameters.names if names is None else names)
+    return parameters
 
 
 def as_steady(sources: Sequence[Source], *, known: bool) -> list[_core.SteadySource]:
@@ -159,24 +177,24 @@ def _fit_from(
     request: Request,
     start: Sequence[Source] | Sequence[Sequence[Source]] | None,
     search: Search,
-) -> Choice:
+) -> tuple[_core.Parameters, dict[int, float]]:
     """Refine each set of starting values with the caller's own search, and keep the best (Algorithm 2.8)."""
     if start is None:
-        found = choose(sample, request).parameters.model if not request.known else _core.Steady(sources=request.known)
-        sets = [found.sources if isinstance(found, _core.Steady) else []]
+        fitter = Fitter(sample, request)
+        found = fitter.run()
+        found = fitter.insist(request.n_sources) if request.n_sources and not request.known else found
+        sets = [list(request.known) or found.sources]
     else:
         nested = [start] if all(isinstance(source, Source) for source in start) else start
         sets = [as_steady(sources, known=False) for sources in nested]  # type: ignore[arg-type]
         if request.n_sources is not None and any(len(sources) != request.n_sources for sources in sets):
             raise ValueError(f"n_sources is {request.n_sources}, but start has another number; leave n_sources out")
-    sample = with_features(sample, request.names)
-    clutter = _core.Clutter(rate=0.05 / sample.gap, gap=sample.gap)
+    clutter = sample.clutter(0.05)
     starts = [sample.parameters(_core.Steady(sources=s, plain=search.published and bool(s)), clutter) for s in sets]
     if request.known or not sample.span:
-        return Choice(starts[0])
+        return starts[0], {}
     best = {}
     for count in sorted({len(sources) for sources in sets}):
         alike = [start for start, sources in zip(starts, sets, strict=True) if len(sources) == count]
-        fits = sample.fit(alike, 50, 0.01, search.pruning(alike[0]))
-        best[count] = shortest(*(judge(one, sample) for one in fits))
-    return replace(Choice(shortest(*best.values()).parameters), lengths={k: c.length for k, c in best.items()})
+        best[count] = shortest(*(Candidate(fit, sample) for fit in sample.fit(alike, 50, 0.01, search.pruning(alike[0]))))
+    return shortest(*best.values()).parameters, {count: one.length for count, one in best.items()}

@@ -3,11 +3,21 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.timing._sample import Floats
 
+Floats = NDArray[np.float64]
+
+# None of these enters a description length: they say what is worth trying. All are guesses.
+SIGNIFICANT = 3.5  # Standard deviations.
+SMALL = 300  # Events below which a fit is quick, and may well be wrong.
+_LEAST_HEARD = 0.2  # Share of its intervals that a steady source must show.
+_FINEST = 1.5e-4  # Bin of log intervals.
 _LAGS = 48  # A source is seen if its next event is among this many.
+_LONGEST_PATTERN = 12  # Intervals.
+_PATTERN_EVENTS = 200  # That are looked at for a pattern.
+_PATTERN_CHANGE = 0.15  # Of a log interval, from one cycle to the next.
 
 
 def likely_sources(times: Floats, span: float, step: float, most: int, jitter: float = 0.0) -> list[_core.SteadySource]:
@@ -15,42 +25,116 @@ def likely_sources(times: Floats, span: float, step: float, most: int, jitter: f
 
     Those with about this `jitter` are preferred, if it is given.
     """
-    n = len(times)
-    if n < 3 or not span:
+    if len(times) < 3 or not span:
         return []
-    shortest, longest = max(0.1 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
-    if shortest >= longest:
-        return []
-    width = max(0.25 / n, 1.5e-4)
-    n_bins = int(math.log(longest / shortest) / width) + 1
-    centres = shortest * np.exp((np.arange(n_bins + 1) + 0.5) * width)
-    pairs, _ = _core.sum_pairs(times, centres, centres * width, phase=_core.Phase.none, last_level=_LAGS, threads=1)
-    counts = pairs.ravel().astype(np.float32)
-
-    peaks = []
-    while width < 0.25 and len(counts) > 3:
-        windows = counts[:-2] + counts[1:-1] + counts[2:]
-        at = 1 + np.flatnonzero((windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]))
-        windows, means = windows[at], shortest * np.exp((at + 1.5) * width)
-        widths = np.maximum(3 * width * means, 1.2 * step)
-        chance = n * n / span * widths * (1 - means / span) + 1e-9
-        room = span / means - 1
-        excess = np.clip(windows - chance, 0, room)
-        scores = (windows * np.log1p(excess / chance) - excess) * np.sqrt(excess / room) + 0.5 * np.log(widths / means)
-        if jitter:
-            scores -= 2 * np.log(widths / (3.5 * jitter)) ** 2
-        for best in np.argpartition(-scores, min(most, len(at)) - 1)[:most].tolist():
-            miss = min(max(1 - math.sqrt(excess[best] / room[best]), 0.03), 0.4)
-            peaks.append((float(scores[best]), float(means[best]), float(widths[best]) / 3.5, miss))
-        counts, width = counts[:-1:2] + counts[1::2], 2 * width
-
+    finest = max(0.25 / len(times), _FINEST)
+    peaks = _peaks(times, span, step, most, jitter, coarse := 8 * finest) if len(times) > SMALL else []
+    if not peaks or any(std < 3 * coarse * mean for mean, std, _ in peaks[:3]):
+        peaks = _peaks(times, span, step, most, jitter, finest)
     chosen: list[tuple[float, float, float]] = []
-    for _, mean, std, miss in sorted(peaks, reverse=True):
-        if all(abs(mean - other) > 2 * max(std, spread) or spread > 6 * std for other, spread, _ in chosen):
+    for mean, std, miss in peaks:
+        if len(chosen) < most and all(abs(mean - other) > 2 * max(std, spread) or spread > 6 * std for other, spread, _ in chosen):
             chosen.append((mean, std, miss))
-            if len(chosen) == most:
-                break
     return [_core.SteadySource(mean=mean, std=std, miss=miss) for mean, std, miss in chosen]
+
+
+def lasts(times: Floats, span: float, source: _core.SteadySource) -> bool:
+    """Whether the interval of `source` recurs throughout `times`, and not only between two bursts of them."""
+    reach = 2 * source.std
+    due = times + source.mean + np.array([[0], [-3 * reach], [3 * reach]])
+    followed = np.searchsorted(times, due + reach) > np.searchsorted(times, due - reach)
+    own, *beside = (np.count_nonzero(np.diff(times[row] // source.mean)) for row in followed)
+    chance = sum(beside) / 2
+    return bool(own - chance > max(SIGNIFICANT * math.sqrt(chance + 2), _LEAST_HEARD * span / source.mean))
+
+
+def _peaks(times: Floats, span: float, step: float, most: int, jitter: float, width: float) -> list[tuple[float, float, float]]:
+    """The mean, deviation and miss of the best peaks in a histogram of log gaps, at this `width` and every wider one."""
+    n = len(times)
+    shortest, longest = max(0.1 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
+    if longest < shortest * math.exp(5 * width):
+        return []
+    centres = shortest * np.exp((np.arange(int(math.log(longest / shortest) / width) + 2) + 0.5) * width)
+    pairs, _ = _core.sum_pairs(times, centres, centres * width, phase=_core.Phase.none, last_level=_LAGS, threads=1)
+    levels, firsts = [pairs.ravel()], [0]
+    while width * 2 ** len(levels) < 0.25 and len(levels[-1]) > 7:
+        firsts.append(firsts[-1] + len(levels[-1]))
+        levels.append(levels[-1][:-1:2] + levels[-1][1::2])
+    counts = np.concatenate(levels, dtype=np.float32)
+    windows = counts[:-2] + counts[1:-1] + counts[2:]
+    windows[(np.array(firsts[1:], np.intp)[:, None] - [1, 2]).ravel()] = np.inf  # These straddle two levels.
+    at = 1 + np.flatnonzero((windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]) & (windows[1:-1] < np.inf))
+    level = np.searchsorted(firsts, at, "right") - 1
+    shares = width * 2.0**level
+    means = shortest * np.exp((at - np.take(firsts, level) + 1.5) * shares)
+    found, widths = windows[at], np.maximum(3 * shares * means, 1.2 * step)
+    chance, room = n * n / span * widths * (1 - means / span) + 1e-9, span / means - 1
+    excess = np.clip(found - chance, 0, room)
+    scores = (found * np.log1p(excess / chance) - excess) * np.sqrt(excess / room) + 0.5 * np.log(widths / means)
+    if jitter:
+        scores -= 2 * np.log(widths / (3.5 * jitter)) ** 2
+    elif n > SMALL:  # Among so many, a source stands out from its surroundings, and is there for much of the time.
+        beside = (windows.take(at - 3, mode="clip") + windows.take(at + 3, mode="clip")) / 2
+        scores[found - beside < np.maximum(SIGNIFICANT * np.sqrt(1.5 * beside), _LEAST_HEARD * room)] = -np.inf
+    best = np.argpartition(-scores, 12 * most)[: 12 * most] if len(scores) > 12 * most else np.arange(len(scores))
+    best = best[np.argsort(-scores[best], kind="stable")][: np.count_nonzero(scores > -np.inf)]
+    misses = np.clip(1 - np.sqrt(excess[best] / room[best]), 0.03, 0.4)
+    return list(zip(means[best].tolist(), (widths[best] / 3.5).tolist(), misses.tolist(), strict=True))
+
+
+def likely_pattern(times: Floats) -> _core.SteadySource | None:
+    """A source whose cycle of unequal intervals most of the gaps between `times` follow, if there is one."""
+    gaps = np.diff(times)
+    logs = np.log(gaps[gaps > 0])
+    if len(logs) < 6 * _LONGEST_PATTERN:
+        return None
+    later = np.lib.stride_tricks.sliding_window_view(logs[:_PATTERN_EVENTS], _LONGEST_PATTERN + 1)
+    repeats = np.count_nonzero(np.abs(later[:, 1:] - later[:, :1]) < _PATTERN_CHANGE, axis=0) / len(later)
+    length = int(np.argmax(repeats > 0.9 * repeats.max())) + 1
+    if length < 3 or repeats.max() < 0.6:  # Two intervals are as well a click and its echo.
+        return None
+    # Each cycle ends with its longest interval.
+    cycles = np.lib.stride_tricks.sliding_window_view(logs, length)
+    cycles = cycles[cycles.argmax(axis=1) == length - 1]
+    if not len(cycles):
+        return None
+    stagger = np.exp(np.median(cycles, axis=0))
+    mean = float(stagger.mean())
+    return _core.SteadySource(mean=mean, std=_PATTERN_CHANGE * mean, stagger=stagger.tolist(), jitters=(stagger / mean).tolist())
+
+
+def duty_cycle(times: Floats) -> tuple[float, float]:
+    """How long a recorder is off and on, if the events avoid one part of an exact cycle; else zeros.
+
+    A source that keeps to a clock does that too, but makes the same number of events in each cycle.
+    """
+    gaps = np.diff(times)
+    ordered = np.sort(gaps)
+    usual = ordered[np.searchsorted(np.cumsum(ordered), 0.5 * gaps.sum())] if len(gaps) else 0.0  # Half of the time is in longer.
+    middles = (times[:-1] + gaps / 2)[(gaps > 0.7 * usual) & (gaps < 1.3 * usual)]
+    if not 6 <= len(middles) <= len(times) / 2 or not (period := np.median(np.diff(middles))):
+        return 0.0, 0.0
+    period = np.polyfit(np.r_[0, np.cumsum(np.rint(np.diff(middles) / period))], middles, 1)[0]
+    cycles, phases = np.divmod(times - middles[0], period)
+    phases.sort()
+    off = float(np.diff(phases, append=phases[0] + period).max())
+    counts = np.bincount((cycles - cycles[0]).astype(np.intp)) if period > 0.5 * usual else np.ones(1)
+    return (off, period - off) if off > 0.25 * period and counts.var() > 0.5 * counts.mean() else (0.0, 0.0)
+
+
+def crowd_size(times: Floats) -> float:
+    """Roughly, how many trains at once would make `times` as even as they are; 0 if they are no more so than chance.
+
+    The Allan factor of counts in bins is 1 for chance and more for bursts. For trains it falls below 0.7 once a bin
+    holds 0.6 of their interval.
+    """
+    for gaps in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32):
+        if len(times) < 32 * gaps or times[-1] == times[0]:
+            break
+        counts = np.bincount(((times - times[0]) * (len(times) / gaps / (times[-1] - times[0]))).astype(np.intp))[:-1]
+        if np.mean(np.diff(counts) ** 2) / (2 * counts.mean()) < min(0.7, math.exp(-SIGNIFICANT * math.sqrt(3 / len(counts)))):
+            return gaps / 0.6
+    return 0.0
 
 
 def even_counts(times: Floats) -> range:

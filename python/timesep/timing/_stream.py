@@ -11,12 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep import _core
 from timesep._clock import as_times, read_clock, since
+from timesep._kinds import kinds_of
 from timesep._source import Source
-from timesep.timing._choose import Choice, Request, choose
-from timesep.timing._drifting import stormy
-from timesep.timing._features import as_features
+from timesep.timing._features import as_features, describe
+from timesep.timing._fit import Fitter, Request
+from timesep.timing._mdl import Candidate, parts_of
+from timesep.timing._parameters import OPENING, Parameters
 from timesep.timing._sample import Floats, Sample
-from timesep.timing._separate import as_steady
+from timesep.timing._search import Search
+from timesep.timing._separate import as_parameters, as_steady
+from timesep.timing._windows import faults, label
 
 _FIRST_BLOCK = 128  # Events that the first fit waits for. Blocks then double, up to _BLOCK.
 _BLOCK = 512
@@ -54,6 +58,8 @@ class Stream:
     parameters : Parameters, optional
         Those of an earlier result. Nothing is then fitted, and the trains are those that `separate` gives with the
         same parameters. By default the stream fits its own, and refits as sources come and go.
+    kinds : mapping of str to str, optional
+        The kind of a feature whose name does not show it, as for `separate`.
 
     Examples
     --------
@@ -62,14 +68,19 @@ class Stream:
     3
     """
 
-    def __init__(self, *, sources: Sequence[Source] | None = None, parameters: _core.Parameters | None = None) -> None:
-        if parameters is not None and (sources is not None or not isinstance(parameters, _core.Parameters)):
-            raise ValueError("parameters must be those of an earlier result, and given without sources")
+    def __init__(
+        self, *, sources: Sequence[Source] | None = None, parameters: Parameters | None = None, kinds: Mapping[str, str] | None = None
+    ) -> None:
+        if parameters is not None and sources is not None:
+            raise ValueError("both sources and parameters were given; give one of them")
         self._known = [] if sources is None else as_steady(sources, known=True)
-        self._fixed = parameters is not None
-        self._choice = None if parameters is None else Choice(parameters)
-        self._core = None if parameters is None else _core.Stream(parameters)
-        self._names: list[str] | None = None
+        self._fixed = None if parameters is None else as_parameters(parameters)
+        self._named = bool(self._known)  # Whether labels are places among steady sources.
+        self._kinds = kinds
+        self._fitted: Candidate | None = None
+        self._settled = False  # Whether the last block was all drifting trains as fitted, so that the next need not wait.
+        self._core: _core.Stream | None = None
+        self._names = None if self._fixed is None else list(self._fixed.names)
         self._origin: Any = None
         self._reached = -math.inf
         self._closed = False
@@ -83,17 +94,21 @@ class Stream:
         self._ready: list[_core.Labelling] = []
 
     @property
-    def parameters(self) -> _core.Parameters | None:
+    def parameters(self) -> Parameters | None:
         """The parameters in use, once there are any."""
-        return None if self._choice is None else self._choice.parameters
+        if self._fitted is None:
+            return self._fixed
+        segment = _core.Segment(parameters=self._fitted.parameters)
+        return Parameters(tuple(self._names or ()), self._fitted.sample.described, (segment,))
 
     @property
     def delay(self) -> tuple[int, float]:
         """An event is final once this many later events have come, or this much time has passed without any."""
-        if self._core is None:
+        if self.parameters is None:
             return _FIRST_BLOCK + 1024, math.inf
-        events, time = self._core.delay
-        return (events, time) if self._fixed else (events + _BLOCK, time + _SILENCE * self._recent.gap)
+        segments = (*self.parameters.segments, *self.parameters.segments_for(np.empty(0)))
+        events, time = map(max, zip(*(_core.Stream(one.parameters).delay for one in segments), strict=True))
+        return (events, time) if self._fixed else (events + _BLOCK, time + _SILENCE * self._mean_gap())
 
     def push(self, times: ArrayLike, features: Mapping[str, ArrayLike] | None = None, now: Any = None) -> Final:
         """Add events, in any order but none before those already pushed, and return the events that became final.
@@ -143,7 +158,10 @@ class Stream:
             self._offsets(moment, origin)
         if offsets[0] < self._reached:
             raise ValueError(f"the event at {given[0]} is late: the stream has gone past it; push events in time order")
-        if set(vectors) != set(names) or (self._choice and len(self._choice.parameters.features) != len(names)):
+        if self._fixed:
+            self._fixed.check(vectors)
+        kinds_of(names, self._kinds)
+        if set(vectors) != set(names):
             raise ValueError(
                 f"features are {list(vectors)}; give the same ones every time, with NaN for missing values"
             )
@@ -153,10 +171,10 @@ class Stream:
             self._recent = replace(self._recent, features=matrix[:0])
         self._given = np.concatenate([self._given, given])
         self._reached = float(offsets[-1])
-        if self._fixed:
-            self._ready.append(self._running().push(offsets, matrix, _NO_ODDS, -math.inf))
-            return
         while len(offsets):
+            if self._fixed and self._core:
+                self._ready.append(self._core.push(offsets, matrix, _NO_ODDS, -math.inf))
+                return
             room = self._block_length() - self._n_block
             silent = self._silences(offsets[:room])
             count = int(silent.argmax()) if silent.any() else min(room, len(offsets))
@@ -166,7 +184,10 @@ class Stream:
                 self._end_block()
 
     def _block_length(self) -> int:
-        return min(max(self._n_checked, _FIRST_BLOCK), _BLOCK)
+        return OPENING if self._fixed else min(max(self._n_checked, _FIRST_BLOCK), _BLOCK)
+
+    def _mean_gap(self) -> float:
+        return float(np.ptp(self._recent.times)) / max(len(self._recent) - 1, 1)
 
     def _silences(self, offsets: Floats) -> NDArray[np.bool_]:
         """Whether each of these next events comes after a silence that ends the block."""
@@ -185,8 +206,12 @@ class Stream:
         )
         self._n_block += len(offsets)
         self._n_held += len(offsets)
-        if self._choice is not None and self._choice.model == "drifting":  # It needs no refit to meet a new source.
+        if self._settled:
             self._release()
+
+    def _is_overdue(self) -> bool:
+        """Whether the first few events, which say if given parameters were fitted to this very input, have waited."""
+        return bool(self._fixed and self._reached - self._recent.times[-1] > self.delay[1])
 
     def _release(self) -> None:
         held = self._recent[len(self._recent) - self._n_held :]
@@ -195,7 +220,7 @@ class Stream:
 
     def _pass_time(self, now: float) -> None:
         self._reached = max(self._reached, now)
-        if self._n_block and self._silences(np.array([self._reached]))[0]:
+        if self._n_block and (self._silences(np.array([self._reached]))[0] or self._is_overdue()):
             self._end_block()
         if self._core is not None and not self._n_held:
             self._ready.append(self._core.push(np.empty(0), np.empty(0), _NO_ODDS, self._reached))
@@ -204,30 +229,33 @@ class Stream:
         """Refit if the block's events call for it, and let the core have them."""
         if not self._n_block:
             return
-        if self._needs_fit():
-            recent = replace(self._recent, step=read_clock(self._recent.times).step)
-            request = Request(known=self._known, names=self._names or ())
-            choice = choose(recent.excerpt([slice(-max(2 * self._n_block, _BLOCK), None)]), request)
-            self._choice = replace(choice, parameters=stormy(choice.parameters))
-            if self._core is None:
-                self._core = _core.Stream(self._choice.parameters)
-            else:
-                self._core.retune(self._choice.parameters)
+        segments = self._fixed.segments_for(self._recent.times) if self._fixed else self._refit()
+        if self._fixed:
+            parts = [parts_of(segment.parameters.model) for segment in segments]
+            self._named = all(len(sources) == len(parts[0][0]) and not classes for sources, classes in parts)
+        if self._core is None:
+            self._core = _core.Stream(segments.pop(0).parameters)
+        for segment in segments:
+            self._core.retune(segment)
         self._release()
         self._n_checked += self._n_block
         self._n_block = 0
         self._recent = self._recent[-_MEMORY:]
 
-    def _needs_fit(self) -> bool:
-        if self._choice is None or self._choice.model == "none" or self._n_checked < _BLOCK:
-            return True
-        block = self._recent[-self._n_block :]
-        labelling = _core.separate(
-            *block.arrays, self._choice.parameters, _core.Pruning(cap=16), threads=1, progress=None
-        )
-        unassigned = np.count_nonzero(labelling.sources < 0) - np.count_nonzero(labelling.echo_of >= 0)
-        slack = 0.01 if self._choice.model == "steady" else 0.1
-        return bool(unassigned > (1.5 * self._choice.unassigned + slack) * len(block) + 2)
+    def _refit(self) -> list[_core.Segment]:
+        """New parameters for the events that are held and those to come, if the cheap test finds fault."""
+        before, self._settled = self._fitted, False
+        if before is not None and self._n_checked >= _BLOCK:
+            block = replace(self._recent[-max(self._n_block, _FIRST_BLOCK) :], described=before.sample.described)
+            labelling = label(block, [_core.Segment(parameters=before.parameters)], Search(cap=16), None)
+            if not faults(replace(block, step=before.sample.step), labelling, [0, len(block)], before)[0]:
+                self._settled = self._n_block == _BLOCK and bool(before.classes) and bool(np.mean(labelling.trains < 0) < 0.5)
+                return []
+        window = self._recent[-max(2 * self._n_block, _BLOCK) :]
+        names = self._names or []
+        window = describe(replace(window, step=read_clock(window.times).step), names, kinds_of(names, self._kinds))
+        self._fitted = Fitter(window, Request(known=self._known, arrhythmic=True)).run(before and before.parameters)
+        return [_core.Segment(first=self._n_checked + self._n_block - self._n_held, parameters=self._fitted.parameters)]
 
     def _collect(self) -> Final:
         ready, self._ready = self._ready, []
@@ -236,7 +264,6 @@ class Stream:
             return np.concatenate([np.empty(0, dtype), *parts], dtype=dtype)
 
         trains = joined([part.trains for part in ready], np.int64)
-        named = bool(self._known) or (self._fixed and self._choice is not None and self._choice.model == "steady")
         echoes = [part.echo_of if len(part.echo_of) else np.full(len(part.trains), -1) for part in ready]
         times, self._given = self._given[: len(trains)], self._given[len(trains) :]
         self._n_final += len(trains)
@@ -244,7 +271,7 @@ class Stream:
             np.arange(self._n_final - len(trains), self._n_final),
             times,
             trains,
-            joined([part.sources for part in ready], np.int64) if named else trains,
+            joined([part.sources for part in ready], np.int64) if self._named else trains,
             joined([part.confidence for part in ready], np.float32),
             joined(echoes, np.int64),
         )

@@ -1,5 +1,5 @@
 #pragma once
-// The filter that follows the interval of one drifting train. Gaps count in `Drifting::period`s.
+// The filter that follows the interval of one drifting train. Gaps count in the unit that the filter is given.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,7 +12,7 @@
 namespace timesep {
 
 /// What a train's intervals so far say of the next. Intervals are logs.
-struct Pulse {
+struct IntervalState {
   float next = 0.0F;      ///< The predicted interval.
   float mean = 0.0F;      ///< A running mean.
   float latest = 0.0F;    ///< The latest interval, with any outlying part taken off.
@@ -23,10 +23,10 @@ struct Pulse {
   std::int32_t regular = 0;  ///< Regular intervals in a row.
 
   /// Index into `Drifting::habits`.
-  [[nodiscard]] int mood() const { return regular == 0 ? 0 : regular < 3 ? 1 : 2; }
+  [[nodiscard]] int regularity() const { return regular == 0 ? 0 : regular < 3 ? 1 : 2; }
 };
 
-class PulseFilter {
+class IntervalFilter {
  public:
   static constexpr float kMostBeats = 7.0F;  ///< Longest gap in a train, in its own intervals.
 
@@ -36,43 +36,46 @@ class PulseFilter {
     float pause;  ///< Off the beat.
     float beats;
     float error;    ///< In the log interval.
-    float stretch;  ///< Variance of that error over `Pulse::variance`.
+    float stretch;  ///< Variance of that error over `IntervalState::variance`.
 
     [[nodiscard]] TIMESEP_INLINE float density() const { return beat + pause; }
   };
-  /// All that `read` needs of a pulse.
+  /// All that `read` needs of a state.
   struct Forecast {
     float inverse_interval, variance, regular, skip, pause;
   };
 
-  PulseFilter(const Drifting& drifting, double step);
+  IntervalFilter(const Drifting& drifting, double step, double unit);
 
   [[nodiscard]] bool rhythmic() const { return rhythmic_; }
-  [[nodiscard]] float end(const Pulse& pulse) const { return habits_[rhythmic_ ? pulse.mood() : 2].end; }
+  [[nodiscard]] float end(const IntervalState& state) const { return habits_[rhythmic_ ? state.regularity() : 2].end; }
   /// The longest gap worth scoring.
-  [[nodiscard]] float longest(const Pulse& pulse) const {
-    if (!rhythmic_) return 12.0F * fast_exp(pulse.next);
-    return pulse.intervals == 0 ? longest_first_ : (kMostBeats + 0.3F) * fast_exp(pulse.next);
+  [[nodiscard]] float longest(const IntervalState& state) const {
+    if (state.intervals == 0) return longest_first_;
+    return (rhythmic_ ? kMostBeats + 0.3F : 12.0F) * fast_exp(state.next);
   }
 
   [[nodiscard]] TIMESEP_INLINE float first_density(float gap) const {
-    const float error = fast_log(gap) * inverse_spread_;
+    const float error = (fast_log(gap) - log_period_) * inverse_spread_;
     return gap > shortest_ ? student(error * error) * inverse_spread_ / gap : 0.0F;
   }
 
-  [[nodiscard]] TIMESEP_INLINE static float loose_density(float inverse_interval, float gap) {
+  [[nodiscard]] TIMESEP_INLINE static float poisson_density(float inverse_interval, float gap) {
     return inverse_interval * fast_exp(-std::min(gap * inverse_interval, 40.0F));
   }
 
-  [[nodiscard]] TIMESEP_INLINE Forecast forecast(const Pulse& pulse) const {
-    const Odds& odds = habits_[pulse.mood()];
-    return {fast_exp(-pulse.next), pulse.variance, odds.regular, odds.skip, odds.pause};
+  [[nodiscard]] TIMESEP_INLINE Forecast forecast(const IntervalState& state) const {
+    const Odds& odds = habits_[state.regularity()];
+    return {fast_exp(-state.next), state.variance, odds.regular, odds.skip, odds.pause};
   }
 
+  /// With r the gap in predicted intervals, n the nearest whole number, and t Student's density:
+  ///
+  ///     beat  = P(n) t(log(r / n); variance stretch(n)) / gap,     P(1) = regular, P(n) = skip (1 - again) again^(n-2)
+  ///     pause = P(pause) 2 c r / (1 + c r^2)^2 / interval
   [[nodiscard]] TIMESEP_INLINE Reading read(const Forecast& forecast, float gap) const {
-    constexpr float kRounder = 12582912.0F;
     const float ratio = bounded(gap * forecast.inverse_interval, 1e-3F, 100.0F);
-    const float beats = bounded((ratio + 0.05F + kRounder) - kRounder, 1.0F, kMostBeats);
+    const float beats = bounded(rounded(ratio + 0.05F), 1.0F, kMostBeats);
     const float inverse_beats = 1.0F / beats;
     const float error = fast_log(ratio * inverse_beats);
     // The mean of n intervals, each of which keeps the share `gain` of every error before it.
@@ -94,8 +97,12 @@ class PulseFilter {
             stretch};
   }
 
-  /// Moves `pulse` on by one gap.
-  void update(Pulse& pulse, float gap) const;
+  /// Moves `state` on by one gap. A pause only widens the scale. After a beat, whose log interval is x,
+  ///
+  ///     next = mean + gain (x - mean) + momentum (x - latest) + jump excess
+  ///
+  /// where x is without its `excess`, the part of its error that is too large for Student's t to believe.
+  void update(IntervalState& state, float gap) const;
 
  private:
   static constexpr float kPauseShape = 1.0F / (2.0F * 2.0F);  ///< Half of the pauses last under two intervals.
@@ -104,7 +111,7 @@ class PulseFilter {
   };
 
   std::array<Odds, 3> habits_;
-  float inverse_spread_, longest_first_, shortest_, variance_, jitter_, gain_, momentum_, jump_, again_;
+  float log_period_, inverse_spread_, longest_first_, shortest_, variance_, jitter_, gain_, momentum_, jump_, again_;
   bool rhythmic_;
 };
 

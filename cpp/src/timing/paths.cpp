@@ -1,0 +1,228 @@
+#include "timing/paths.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "timing/tune.hpp"
+
+namespace timesep {
+namespace {
+
+// Tuned on the real groups and on overlaid sperm whales.
+#define kCaution float(TUNE(caution, 1.6))
+#define kFreedom float(TUNE(freedom, 20.0))
+#define kSurprise float(TUNE(surprise, 16.0))
+#define kSilenceMemory TUNE(silence, 60.0)
+#define kCorrelation float(TUNE(correlation, 0.5))
+#define kOverlap TUNE(overlap, 3.0)
+#define kOverlapEvent TUNE(overlap_event, 3.0)
+#define kPaceWide float(TUNE(pace_wide, 0.33))
+constexpr double kPause = 8.0;          // Median pause, in intervals: that of sperm whales.
+constexpr float kReturn = 0.05F;        // Probability that a source with no direction comes back at any time.
+constexpr float kPaceNarrow = 0.15F;    // Scale of the change in log interval across most pauses,
+constexpr float kPaceShare = 0.7F;      // their share,
+constexpr float kPaceDensity = 0.6F;    // and the density of log intervals between sources.
+#define kPaceJump float(TUNE(pace_jump, 0.3))      // Share of pauses after which a source with a direction has any pace.
+#define kCueOutliers float(TUNE(cue_outliers, 0.3))
+constexpr float kSwingError = 0.3F;  // Of a swing of the array, as trains measure it.
+constexpr float kReach = 50.0F;         // Squared deviations beyond which a fix is not scored.
+constexpr float kBinWidth = 0.7F;       // Of a log silence.
+
+// Log likelihood ratio of one source keeping its pace, against two having theirs.
+float pace_ratio(const Piece& before, const Piece& after, bool directed) {
+  const float change = after.first_pace - before.last_pace;
+  if (std::isnan(change)) return 0.0F;
+  if (before.jitter > 0.0F && after.jitter > 0.0F) {
+    const float scale = std::max(before.jitter, after.jitter);
+    return -std::min(0.5F * change * change / (scale * scale), 1e3F) - fast_log(2.507F * scale * kPaceDensity);
+  }
+  const float narrow = change / kPaceNarrow;
+  const float wide = change / kPaceWide;
+  const float density = kPaceShare * 0.399F / kPaceNarrow * fast_exp(-0.5F * narrow * narrow) +
+                        (1.0F - kPaceShare) * 0.399F / kPaceWide * fast_exp(-0.5F * wide * wide);
+  return fast_log(directed ? kPaceJump + (1.0F - kPaceJump) * density / kPaceDensity : density / kPaceDensity);
+}
+
+}  // namespace
+
+int PathModel::bin_of(double silence) const {
+  const double place = std::clamp(1.0 + silence / (TUNE(shortest, 0.3) * moment), 1.0, 1e30);
+  return std::min(static_cast<int>(fast_log(static_cast<float>(place)) / kBinWidth), kGapBins - 1);
+}
+
+double PathModel::width_of(int bin) const { return TUNE(shortest, 0.3) * moment * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
+
+float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const {
+  const Measurement& head = heads[after.train * cues.size() + cue];
+  const float change = head.value - tails[before.train * cues.size() + cue].value;
+  if (std::isnan(change)) return 0.0F;
+  const auto [turn, scatter, wander] = cues[cue];
+  const auto variance = static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
+  const float error = wrap(change, static_cast<float>(turn));
+  // Once the value may be anywhere, whose variance is about 1, it says nothing.
+  const float lost = std::max(kCueOutliers, variance / (variance + 1.0F));
+  const float ratio = student7(error * error / variance) / std::sqrt(variance) * std::min(head.inverse_density, 20.0F);
+  return fast_log(lost + (1.0F - lost) * ratio);
+}
+
+PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
+  const Piece& busy = pieces[path.busy];
+  const bool directed = path.directed && piece.fixes > 0;
+  const bool train = piece.train >= 0;
+  const double silence = piece.start - busy.end;
+  const double interval = (piece.end - piece.start + gap * 1e-9) / std::max(piece.count - 1, 1);
+  Gain gain;
+  if (directed) {
+    gain.total = log_silence[train][bin_of(std::abs(silence))] - std::abs(silence) * (1.0 / (kSilenceMemory * moment) + TUNE(silence_span, 8.0) / span);
+  } else {
+    const double pause = kPause * std::max(interval, (busy.end - busy.start) / std::max(busy.count - 1, 1));
+    const auto pauses = static_cast<float>(std::clamp(silence / pause, 0.0, 1e9));
+    const auto within = static_cast<float>(std::min(span / pause, 1e30));
+    gain.total = fast_log(within / ((1.0F + pauses) * (1.0F + pauses)) + kReturn) - log_span;
+  }
+  if (silence <= 0.0 && busy.train >= 0) {
+    // Either the search has slipped for a few events, or the source is several animals on one path.
+    const double shared = std::max((std::min(busy.end, piece.end) - piece.start) / interval - TUNE(free_overlap, 0.5), 0.0);
+    gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : -1e3;
+    if (directed) gain.total = std::max(gain.total, log_overlap[train] - TUNE(group_event, 1.5) * shared);
+  }
+  if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total -= 100.0;
+  if (!train || path.train == kNoPiece) return gain;
+  const Piece& before = pieces[path.train];
+  for (std::size_t cue = 0; cue < cues.size(); ++cue) gain.identity += cue_ratio(cue, before, piece);
+  const float pace = pace_ratio(before, piece, directed);
+  gain.total += gain.identity + pace;
+  if (before.jitter > 0.0F && piece.jitter > 0.0F) gain.identity += pace;
+  return gain;
+}
+
+// Over a time t the rate keeps the share k = exp(-t / memory), and carries the value on by rate memory (1 - k).
+float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
+  const double elapsed = std::max(fixes[fix].time - path.time, 0.0);
+  const auto age = static_cast<float>(path.directed ? std::min(elapsed / memory, 1e6) : 0.0);
+  const bool brief = age < 0.03F;  // Series keep the precision.
+  const float lost = brief ? age * (1.0F - 0.5F * age) : 1.0F - fast_exp(-age);
+  const float kept = 1.0F - lost;
+  const float spread = brief ? 2.0F / 3 * age * age * age : 2.0F * (age - lost) - lost * lost;
+  // Errors are alike for a while, so fixes that come quickly teach little.
+  const float redundancy = 1.0F + kCorrelation / (static_cast<float>(path.directed ? std::min(elapsed / moment, 1e6) : 1e6) + 0.1F * kCorrelation);
+  path.agility = 1.0F + (path.agility - 1.0F) * fast_exp(-age * float(TUNE(agile_fade, 4.0)));
+  float density = 0.0F;
+  float growth = 0.0F;
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    const Axis& axis = axes[a];
+    const Measurement& seen = this->value(fix, a);
+    const auto turn = static_cast<float>(axis.turn);
+    const auto swing = static_cast<float>(std::pow(axis.rate * memory, 2)) * path.agility;
+    const auto drift = static_cast<float>(axis.drift * memory);  // Rates count per memory.
+    const float noise = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fixes[fix].share * (fitting ? 1.0F : kCaution);
+    auto& [value, rate, variance, covariance, rate_variance] = path.states[a];
+    if (variance < 0.0F) {
+      if (std::isnan(seen.value)) continue;
+      path.states[a] = {seen.value, drift, noise, 0.0F, swing};
+      density -= fast_log(static_cast<float>(axis.range));
+      continue;
+    }
+    value += drift * age + (rate - drift) * lost;
+    rate = drift + (rate - drift) * kept;
+    variance += lost * (2.0F * covariance + lost * rate_variance) + swing * spread + static_cast<float>(axis.wander * memory) * age;
+    covariance = kept * (covariance + lost * rate_variance) + swing * lost * lost;
+    rate_variance = kept * kept * rate_variance + swing * lost * (1.0F + kept);
+    const float swung = a == 0 ? fixes[fix].heading - path.heading : 0.0F;
+    value += swung;
+    variance += kSwingError * kSwingError * swung * swung;
+    if (std::isnan(seen.value)) continue;
+
+    const float error = wrap(seen.value - value, turn);
+    const float total = variance + noise;
+    const float surprise = error * error / total;
+    density += fitting ? -0.5F * (std::min(surprise, float(TUNE(clip, 25.0))) + fast_log(total)) / redundancy
+                       : -0.95F - 0.5F * fast_log(total) - 0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
+    // The error says as much of the source's agility as the path's own variance is of the total.
+    growth += (std::min(surprise, float(TUNE(agile_cap, 9.0))) - 1.0F) * variance / total / redundancy;
+    // A surprise is blamed on a turn, by widening the state, and not on the measurement.
+    const float widening = std::max(surprise / kSurprise, 1.0F);
+    if (widening > 1.0F) {
+      variance += (widening - 1.0F) * total;
+      rate_variance += std::min(widening - 1.0F, 1.0F) * swing;
+    }
+    const float inverse = 1.0F / (variance + noise * redundancy);
+    value = wrap(value + variance * inverse * error, turn);
+    rate += covariance * inverse * error;
+    rate_variance = std::max(rate_variance - covariance * covariance * inverse, 0.0F);
+    covariance *= 1.0F - variance * inverse;
+    variance *= noise * redundancy * inverse;
+  }
+  path.agility = bounded(path.agility * fast_exp(float(TUNE(agile, 0.2)) * growth), float(TUNE(agile_least, 0.6)), 1e3F);
+  path.time = fixes[fix].time;
+  path.heading = fixes[fix].heading;
+  path.directed = true;
+  return density;
+}
+
+// The path as it was at a fix that falls within one of its trains.
+Path PathModel::within(const Piece& busy, std::int32_t fix) const {
+  const auto own = std::span(fixes).subspan(busy.first_fix, busy.fixes);
+  const double time = fixes[fix].time;
+  auto near = std::ranges::lower_bound(own.first(own.size() - 1), time, {}, &Fix::time);
+  if (near != own.begin() && time - near[-1].time < near->time - time) --near;
+  Path local;
+  follow(local, busy.first_fix + static_cast<std::int32_t>(near - own.begin()));
+  local.time = time - std::abs(time - near->time);
+  return local;
+}
+
+float PathModel::closeness(Path path, std::int32_t fix) const {
+  if (!path.directed || fixes[fix].time - path.time > TUNE(lane_time, 10.0) * moment) return -1e3F;
+  if (fixes[fix].time < path.time && pieces[path.busy].fixes > 0) path = within(pieces[path.busy], fix);
+  float anywhere = 0.0F;
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    anywhere -= std::isnan(value(fix, a).value) ? 0.0F : fast_log(static_cast<float>(axes[a].range));
+    // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
+    Path::State& state = path.states[a];
+    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(TUNE(lane_lag, 3.0) * moment / memory * state.rate, 2) + std::pow(TUNE(lane_width, 1.0) * axes[a].scatter, 2));
+  }
+  return follow(path, fix) - anywhere;
+}
+
+PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const {
+  const Piece& piece = pieces[index];
+  Gain gain = path.busy == kNoPiece ? Gain{-log_span - (piece.fixes > 0 ? 0.0 : blind_birth)} : link(path, piece);
+  gain.total += log_size[piece.size()] + piece.evidence - piece.log_clutter;
+  for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + std::min(piece.fixes, most); ++fix) {
+    const bool passed = path.directed && fixes[fix].time < path.time && pieces[path.busy].fixes > 0;
+    const bool first = fix == piece.first_fix && path.directed;
+    float ratio = -fixes[fix].log_clutter;
+    if (passed) {
+      Path then = within(pieces[path.busy], fix);
+      ratio += follow(then, fix);
+    } else {
+      ratio += follow(path, fix);
+    }
+    gain.total += fix > piece.first_fix ? std::max(ratio, -float(TUNE(inner_floor, 3.0))) : ratio;
+    if (first) gain.identity += ratio;
+  }
+  if (path.busy == kNoPiece || piece.end >= pieces[path.busy].end) path.busy = index;
+  if (piece.train >= 0 && (path.train == kNoPiece || piece.end >= pieces[path.train].end)) path.train = index;
+  return gain;
+}
+
+bool PathModel::out_of_reach(const Path& path, std::int32_t index) const {
+  const Piece& piece = pieces[index];
+  if (!path.directed || piece.fixes == 0) return piece.train < 0 && path.train == kNoPiece && path.busy != kNoPiece;
+  if (fixes[piece.first_fix].heading != path.heading) return false;
+  const auto age = static_cast<float>(std::min(std::abs(fixes[piece.first_fix].time - path.time) / memory, 1e6));
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    const Axis& axis = axes[a];
+    const Measurement& seen = value(piece.first_fix, a);
+    const Path::State& state = path.states[a];
+    const float moved = age * (std::abs(state.rate) + static_cast<float>(axis.rate * memory) * std::sqrt(path.agility));
+    const float variance = state.variance + moved * moved + static_cast<float>(axis.wander * memory) * age +
+                           kCaution * (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding);
+    const float error = wrap(seen.value - state.value, static_cast<float>(axis.turn));
+    if (state.variance >= 0.0F && error * error > kReach * variance) return true;
+  }
+  return false;
+}
+
+}  // namespace timesep

@@ -1,0 +1,154 @@
+#pragma once
+// The model of a source as a path through directions, and of the pieces that it is made of.
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "timing/features.hpp"
+#include "timing/tune.hpp"
+
+#define kMoments TUNE(moments, 60.0)
+namespace timesep {
+
+inline constexpr std::size_t kMostAxes = 6;  ///< Identifying features that a path follows; any more only help trains.
+inline constexpr std::int32_t kNoPiece = -1;
+
+/// A measurement of a path: a stray event, or the median of a few events of a train, whose errors are not independent.
+struct Fix {
+  double time;
+  float share;        ///< Of one event's variance, what is left in the median.
+  float log_clutter;  ///< Log density of clutter at its values.
+  float heading = 0.0F;  ///< How far the array has swung by then, on the first axis.
+};
+
+/// What a source is made of: a whole train, or a burst from one direction, which may be one stray event.
+struct Piece {
+  double start = 0.0;
+  double end = 0.0;
+  std::int32_t count = 1;  ///< Of events.
+  std::int32_t first_fix = 0;
+  std::int32_t fixes = 0;
+  std::int32_t train = -1;  ///< Counts the pieces that are trains.
+  float first_pace = 0.0F;  ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
+  float last_pace = 0.0F;
+  bool diffuse = false;  ///< Whether its events come from all over, so that it has no fixes and is on no path.
+  float jitter = 0.0F;       ///< Of a steady source, over its interval; 0 for others.
+  float evidence = 0.0F;     ///< Log likelihood ratio of its intervals to those of clutter.
+  float log_clutter = 0.0F;  ///< Log rate of clutter of its size as it starts.
+
+  static constexpr int kSizes = 6;
+  /// 0 for a train, and for a burst one more than the octave of its count.
+  [[nodiscard]] int size() const { return train >= 0 ? 0 : std::min<int>(std::bit_width(static_cast<unsigned>(count)), kSizes - 1); }
+};
+
+/// A feature that identifies. A source's value has a rate, which forgets over `PathModel::memory`.
+struct Axis {
+  double turn = 0.0;
+  double low = 0.0;  ///< Where most values lie.
+  double range = 1.0;
+  double least_scatter = 0.0;
+  double most_scatter = 0.0;
+  double scatter = 1.0;  ///< Of one event about the path.
+  double rate = 0.0;     ///< Deviation of the rate.
+  double drift = 0.0;    ///< Mean of the rate, as behind a ship that passes all its sources.
+  double wander = 0.0;   ///< Variance that the value gains per unit time, besides.
+  bool moves = true;     ///< If not, it is a signature, which has no rate.
+};
+
+/// A feature that does not identify, but is more alike across a pause than between sources.
+struct Cue {
+  double turn = 0.0;
+  double scatter = 1.0;
+  double wander = 0.0;
+};
+
+/// A source after some of its pieces.
+struct Path {
+  struct State {
+    float value = 0.0F, rate = 0.0F;
+    float variance = -1.0F, covariance = 0.0F, rate_variance = 0.0F;  ///< Negative until a value has been seen.
+  };
+  std::int32_t busy = kNoPiece;   ///< The piece that ends latest,
+  std::int32_t train = kNoPiece;  ///< and the train that does.
+  bool directed = false;          ///< Whether any piece has had a fix.
+  float agility = 1.0F;           ///< Its own variance of rates over the usual, which a near source has more of.
+  double time = 0.0;              ///< Of the states,
+  float heading = 0.0F;  ///< and `Fix::heading` then.
+  std::array<State, kMostAxes> states;
+};
+
+/// The log likelihood ratio of a source's pieces, against their being clutter, is the sum over pieces of
+///
+///     log f(silence before it) + evidence - log (rate of clutter)
+///         + sum over its fixes of log (p(direction | the path so far) / density of clutter there)
+///         + log ratios of its pace and cues, given those of the source's last train
+///
+/// The first piece may start at any time and in any direction. A source also pays for its birth; see `join`.
+class PathModel {
+ public:
+  static constexpr int kGapBins = 20;
+  static constexpr int kAll = std::numeric_limits<int>::max();
+
+  struct Gain {
+    double total = 0.0;
+    double identity = 0.0;  ///< The part that says that the piece is this source's, and not another's.
+  };
+
+  std::vector<Piece> pieces;  ///< In order of their starts.
+  std::vector<Fix> fixes;
+  std::vector<Measurement> values;  ///< By fix, then axis.
+  std::vector<Axis> axes;
+  std::vector<Cue> cues;
+  std::vector<Measurement> heads, tails;  ///< By train, then cue.
+  std::int32_t trains = 0;
+  double events = 0.0;
+  double span = 1.0;                      ///< Of all events,
+  double gap = 1.0;                       ///< and the typical gap between them.
+
+  double log_span = 0.0;
+  double blind_birth = 0.0;
+  double memory = 1.0;
+  double moment = 1.0;  ///< The time in which a typical source moves by its scatter.
+  /// Log density of a source's next piece, by whether that is a train: after a silence in each bin, and at any
+  /// moment while the source is busy.
+  std::array<std::array<float, kGapBins>, 2> log_silence = {};
+  std::array<float, 2> log_overlap = {};
+  std::array<float, Piece::kSizes> log_size = {};  ///< Of a source's bursts.
+
+  [[nodiscard]] const Measurement& value(std::int32_t fix, std::size_t axis) const { return values[fix * axes.size() + axis]; }
+
+  /// Adds a piece to `path`, with at most `most` of its fixes.
+  Gain take(Path& path, std::int32_t piece, int most = kAll) const;
+  /// Whether the piece is so far from the path that it need not be scored.
+  [[nodiscard]] bool out_of_reach(const Path& path, std::int32_t piece) const;
+  /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
+  /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.
+  float follow(Path& path, std::int32_t fix, bool fitting = false) const;
+  /// Log likelihood ratio of the piece's first or last fix lying on `path`, against its being anywhere.
+  [[nodiscard]] float closeness(Path path, std::int32_t fix) const;
+  [[nodiscard]] float cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const;
+  [[nodiscard]] int bin_of(double silence) const;
+  [[nodiscard]] double width_of(int bin) const;
+
+  /// Measures the scatter of each position from pairs of fixes, before any source is known.
+  void measure_scatter();
+  /// Starting values, for sources that move by their scatter in the time `moment`.
+  void start(double first_moment);
+  /// Refits all the above to `sources`, each of which lists its pieces in order. The other pieces are clutter.
+  void maximise(std::span<const std::vector<std::int32_t>> sources, double share);
+
+ private:
+  ///< In a memory. A guess.
+
+  [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
+  [[nodiscard]] Path within(const Piece& busy, std::int32_t fix) const;
+  [[nodiscard]] double flank_intensity(std::int32_t piece) const;
+  void maximise_clutter(std::span<const std::vector<std::int32_t>> sources, double share);
+  void maximise_silences(std::span<const std::vector<std::int32_t>> sources);
+  void maximise_motion(std::span<const std::vector<std::int32_t>> sources);
+};
+
+}  // namespace timesep

@@ -1,0 +1,240 @@
+#include "timing/pieces.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "timing/statistics.hpp"
+
+namespace timesep {
+namespace {
+
+// All are guesses.
+constexpr std::size_t kFixEvents = 8;  // Events of a train whose median is one fix.
+#define kSharedError float(TUNE(shared_error, 0.5))      // Share of their variance that they have in common.
+constexpr double kLeastRange = 8.0;    // Deviations of its noise that an axis must span to tell anything,
+constexpr double kAngleRange = 0.25;   // where an angle counts as spanning this much of a turn at least.
+constexpr std::int32_t kLocal = 128;   // Events each way that give the local mean gap.
+#define kBurstPause TUNE(burst_pause, 2.0)
+#define kBurstLength TUNE(burst_length, 10.0)
+#define kBurstWidth TUNE(burst_width, 4.0)
+constexpr std::int32_t kOpenBursts = 16;
+constexpr std::size_t kSwingSteps = 3;    // A train sweeps round if it takes so many steps one way,
+constexpr double kSwingStep = 1.5;        // each of so many deviations of its noise,
+constexpr double kLeastSwing = 1.0 / 16;  // and this share of a turn in all.
+constexpr double kSameAngle = 1.0 / 7200;  // Of a turn.
+constexpr std::size_t kLeastRepeats = 8;  // Self-noise repeats a direction so often,
+constexpr std::size_t kRepeatExcess = 2;  // and so many times as often as all others
+constexpr double kRepeatReach = 1.0 / 64;  // within this share of each axis's range.
+
+}  // namespace
+
+PieceMaker::PieceMaker(const Events& events, std::span<const Feature> features, const std::vector<bool>& telling,
+                       PathModel& model)
+    : events_(events), features_(features), model_(model) {
+  for (std::size_t f = 0; f < features.size(); ++f) {
+    const Feature& feature = features[f];
+    const std::size_t tail = feature.knots.size() / 50;
+    const double low = feature.knots[tail];
+    const double range = feature.knots[feature.knots.size() - 1 - tail] - low;
+    const double noise = std::max(feature.noise, feature.least_noise);
+    const bool wide = feature.outliers < 1.0 && std::max(range, kAngleRange * feature.turn) > kLeastRange * noise;
+    if (feature.identifies() && wide && axes_.size() < kMostAxes) {
+      axes_.push_back(f);
+      const double margin = kLeastRange * noise;
+      const bool round = feature.turn > 0.0;
+      model.axes.push_back({.turn = feature.turn,
+                            .low = round ? -0.5 * feature.turn : low - margin,
+                            .range = round ? feature.turn : range + 2.0 * margin,
+                            .least_scatter = std::max(feature.least_noise, 0.3 * noise),
+                            .most_scatter = 4.0 * noise,
+                            .scatter = noise,
+                            .moves = feature.kind == Kind::kPosition});
+    } else if (telling[f]) {
+      cues_.push_back(f);
+      model.cues.push_back({feature.turn, std::max(noise, 0.1), 1.0 / model.span});
+    }
+  }
+}
+
+// Appends the median of each `wanted` feature over `some` events. Returns whether any is known.
+bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted, std::vector<Measurement>& medians) const {
+  std::array<std::array<Measurement, kMostFeatures>, kFixEvents> rows;
+  for (std::size_t k = 0; k < some.size(); ++k) measure(features_, &events_.features[some[k] * features_.size()], rows[k].data());
+  bool any = false;
+  for (const std::size_t f : wanted) {
+    Measurement& median = medians.emplace_back(rows[0][f]);
+    const auto turn = static_cast<float>(features_[f].turn);
+    std::array<double, kFixEvents> offsets;
+    std::size_t count = 0;
+    for (std::size_t k = 0; k < some.size(); ++k) {
+      if (std::isnan(rows[k][f].value)) continue;
+      if (count == 0) median = rows[k][f];
+      offsets[count++] = wrap(rows[k][f].value - median.value, turn);
+    }
+    any = any || count > 0;
+    if (count < 2) continue;
+    const auto known = std::span(offsets).first(count);
+    const double middle = quantile(known, 0.5);
+    for (double& offset : known) offset = std::abs(offset - middle);
+    median.value = wrap(median.value + static_cast<float>(middle), turn);
+    median.rounding = std::max(median.rounding, static_cast<float>(std::pow(quantile(known, 0.49), 2) - std::pow(2.0 * features_[f].noise, 2)));  // Events that disagree say little.
+  }
+  return any;
+}
+
+std::int32_t PieceMaker::add(Piece piece, Indices own) {
+  const std::span<const double> times = events_.times;
+  const std::int32_t low = std::max(own.front() - kLocal, 0);
+  const std::int32_t high = std::min<std::int32_t>(own.front() + kLocal, std::ssize(times) - 1);
+  const double gap = std::min((times[high] - times[low]) / (high - low), model_.gap);
+  const bool brief = piece.jitter == 0.0F && piece.end - piece.start <= kBurstLength * gap;
+
+  const bool swept = !axes_.empty() && model_.axes[0].turn > 0.0 && note_swings(own);
+  piece.first_fix = static_cast<std::int32_t>(model_.fixes.size());
+  const std::size_t parts = axes_.empty() ? 0 : brief ? 1 : (own.size() + kFixEvents - 1) / kFixEvents;
+  for (std::size_t part = 0; part < parts; ++part) {
+    const std::size_t begin = part * own.size() / parts;
+    const Indices some = own.subspan(begin, std::min((part + 1) * own.size() / parts - begin, kFixEvents));
+    if (add_medians(some, axes_, model_.values)) {
+      const double time = 0.5 * (times[some[some.size() / 2]] + times[some[(some.size() - 1) / 2]]);
+      model_.fixes.push_back({time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / static_cast<float>(some.size()), 0.0F});
+      ++piece.fixes;
+    }
+    model_.values.resize(model_.fixes.size() * axes_.size());
+  }
+  std::int32_t diffuse = 0;
+  for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + piece.fixes && piece.count > 1; ++fix) {
+    const Axis& axis = model_.axes[0];
+    diffuse += model_.value(fix, 0).rounding > std::pow(std::max(axis.range / TUNE(diffuse, 80.0), kBurstWidth * axis.scatter), 2) ? 1 : 0;
+  }
+  const auto is_noise = [&](std::int32_t event) { return std::ranges::binary_search(self_noise_, direction_of(event)); };
+  piece.diffuse = (!swept && 2 * diffuse > piece.fixes) || (!self_noise_.empty() && 2 * std::ranges::count_if(own, is_noise) > piece.count);
+  if (piece.diffuse) {
+    piece.fixes = 0;
+    model_.fixes.resize(piece.first_fix);
+    model_.values.resize(model_.fixes.size() * axes_.size());
+    if (brief) return kNoPiece;
+  }
+  if (brief && piece.fixes > 0) {
+    piece.evidence *= TUNE(burst_evidence, 0.0);  // Clutter has its bursts too.
+    return add_to_burst(piece, gap);
+  }
+  if (piece.count == 1 && piece.jitter == 0.0F) return kNoPiece;
+  piece.train = model_.trains++;
+  if (!cues_.empty()) {
+    add_medians(own.first(std::min(own.size(), kFixEvents)), cues_, model_.heads);
+    add_medians(own.last(std::min(own.size(), kFixEvents)), cues_, model_.tails);
+  }
+  model_.pieces.push_back(piece);
+  return static_cast<std::int32_t>(model_.pieces.size() - 1);
+}
+
+// Returns whether there are any.
+bool PieceMaker::note_swings(Indices own) {
+  const std::size_t known = swings_.size();
+  const Feature& feature = features_[axes_[0]];
+  const auto value = [&](std::size_t k) { return events_.features[own[k] * features_.size() + axes_[0]] / feature.unit; };
+  std::vector<Swing> run;
+  double total = 0.0;
+  for (std::size_t k = 1; k <= own.size(); ++k) {
+    const double change = k < own.size() ? std::remainder(value(k) - value(k - 1), feature.turn) : 0.0;
+    const bool large = std::abs(change) > kSwingStep * feature.noise && std::abs(change) < 2.0 * kLeastSwing * feature.turn;
+    if (!large || change * total < 0.0) {
+      const bool even = std::ranges::all_of(run, [&](const Swing& step) { return 2.0 * std::abs(step.change) < std::abs(total); });
+      if (run.size() >= kSwingSteps && std::abs(total) > kLeastSwing * feature.turn && even) swings_.insert(swings_.end(), run.begin(), run.end());
+      run.clear();
+      total = 0.0;
+    }
+    if (!large) continue;
+    run.push_back({events_.times[own[k - 1]], events_.times[own[k]], change});
+    total += change;
+  }
+  return swings_.size() > known;
+}
+
+void PieceMaker::find_swings() {
+  std::ranges::sort(swings_, {}, &Swing::start);
+  for (auto first = swings_.begin(), end = first; first != swings_.end(); first = end) {
+    // Where trains overlap, each moment counts once.
+    double reached = first->start;
+    std::vector<Swing> steps;
+    double total = 0.0;
+    for (; end != swings_.end() && end->start <= reached; ++end) {
+      if (end->end <= reached) continue;
+      total += steps.emplace_back(Swing{reached, end->end, end->change * (end->end - reached) / (end->end - end->start)}).change;
+      reached = end->end;
+    }
+    const auto stays = [&](const Piece& piece) {
+      if (piece.fixes < 2 || piece.start > first->start || piece.end < reached) return false;
+      const auto own = std::span(model_.fixes).subspan(piece.first_fix, piece.fixes);
+      const auto before = std::ranges::upper_bound(own.subspan(1), first->start, {}, &Fix::time) - own.begin() - 1;
+      const auto after = std::ranges::lower_bound(own.first(own.size() - 1), reached, {}, &Fix::time) - own.begin();
+      const float change = model_.value(piece.first_fix + after, 0).value - model_.value(piece.first_fix + before, 0).value;
+      return 3.0 * std::abs(wrap(change, static_cast<float>(model_.axes[0].turn))) < std::abs(total);
+    };
+    if (std::ranges::any_of(model_.pieces, stays)) continue;
+    for (Fix& fix : model_.fixes) {
+      for (const auto& [from, to, change] : fix.time > first->start ? std::span(steps) : std::span<Swing>{}) {
+        fix.heading += static_cast<float>(change * std::clamp((fix.time - from) / (to - from), 0.0, 1.0));
+      }
+    }
+  }
+}
+
+std::int32_t PieceMaker::add_to_burst(const Piece& piece, double gap) {
+  const auto count = static_cast<std::int32_t>(model_.pieces.size());
+  for (std::int32_t k = count - 1; k >= std::max(count - kOpenBursts, 0); --k) {
+    Piece& burst = model_.pieces[k];
+    if (burst.train >= 0 || piece.start > burst.end + kBurstPause * gap || piece.start > burst.start + kBurstLength * gap) continue;
+    bool near = true;
+    for (std::size_t a = 0; a < axes_.size(); ++a) {
+      const float change = model_.value(piece.first_fix, a).value - model_.value(burst.first_fix, a).value;
+      near = near && std::abs(wrap(change, static_cast<float>(model_.axes[a].turn))) <= kBurstWidth * model_.axes[a].scatter;
+    }
+    if (!near) continue;
+    burst.end = std::max(burst.end, piece.end);
+    burst.count += piece.count;
+    model_.fixes.pop_back();
+    model_.values.resize(model_.fixes.size() * axes_.size());
+    return k;
+  }
+  model_.pieces.push_back(piece);
+  return count;
+}
+
+PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {
+  Direction direction = {};
+  for (std::size_t a = 0; a < axes_.size(); ++a) {
+    const Feature& feature = features_[axes_[a]];
+    double value = events_.features[event * features_.size() + axes_[a]] / feature.unit;
+    if (feature.turn > 0.0) value -= std::remainder(value, kSameAngle * feature.turn);
+    direction[a] = std::isnan(value) ? 1e30F : static_cast<float>(std::clamp(value - feature.origin / feature.unit, -1e6, 1e6));
+  }
+  return direction;
+}
+
+void PieceMaker::find_self_noise(Indices strays) {
+  std::vector<Direction> ordered;
+  for (const std::int32_t event : std::ranges::any_of(model_.axes, &Axis::moves) ? strays : Indices{}) ordered.push_back(direction_of(event));
+  std::ranges::sort(ordered);
+  for (auto first = ordered.begin(), end = first; first != ordered.end(); first = end) {
+    end = std::find_if(first, ordered.end(), [&](const auto& other) { return other != *first; });
+    const auto repeats = static_cast<std::size_t>(end - first);
+    std::size_t others = 0;
+    const auto near = [&](const auto& other, std::size_t a) {
+      return std::abs(other[a] - (*first)[a]) < kRepeatReach * model_.axes[a].range;
+    };
+    const auto count_near = [&](auto other, auto last) {
+      for (; repeats >= kLeastRepeats && other != last && near(*other, 0) && others * kRepeatExcess < repeats; ++other) {
+        std::size_t a = 1;
+        while (a < axes_.size() && near(*other, a)) ++a;
+        others += a == axes_.size() ? 1 : 0;
+      }
+    };
+    count_near(end, ordered.end());
+    count_near(std::reverse_iterator(first), ordered.rend());
+    if (others > 0 && others * kRepeatExcess < repeats) self_noise_.push_back(*first);
+  }
+}
+
+}  // namespace timesep

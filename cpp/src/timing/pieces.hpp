@@ -1,0 +1,50 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "timing/paths.hpp"
+
+namespace timesep {
+
+/// Measures the features of trains and stray events, and makes them the pieces of a model of paths.
+class PieceMaker {
+ public:
+  using Indices = std::span<const std::int32_t>;
+
+  /// Gives `model` its axes, and as its cues the other features that are `telling`.
+  PieceMaker(const Events& events, std::span<const Feature> features, const std::vector<bool>& telling, PathModel& model);
+
+  /// Adds `piece`, whose events are `own`, and returns its number. Pieces come in order of their starts.
+  ///
+  /// A stray event or a brief train joins the burst that is going on from its direction, if there is one. A stray
+  /// event with no direction is no piece.
+  std::int32_t add(Piece piece, Indices own);
+  /// Finds the instrument's own noise among `strays`, before any piece is added. It repeats one direction more
+  /// exactly than any source in the water can, and is on no path.
+  void find_self_noise(Indices strays);
+  /// Gives each fix its heading, once all the pieces are there. The array has swung while trains sweep round far
+  /// faster than their noise, and no train stays in its place.
+  void find_swings();
+
+ private:
+  using Direction = std::array<float, kMostAxes>;
+  /// One step of a train that sweeps round.
+  struct Swing {
+    double start, end, change;
+  };
+
+  [[nodiscard]] Direction direction_of(std::int32_t event) const;
+  bool note_swings(Indices own);
+  bool add_medians(Indices some, std::span<const std::size_t> wanted, std::vector<Measurement>& medians) const;
+  std::int32_t add_to_burst(const Piece& piece, double gap);
+
+  const Events& events_;
+  std::span<const Feature> features_;
+  PathModel& model_;
+  std::vector<std::size_t> axes_, cues_;  ///< Their places among the features.
+  std::vector<Swing> swings_;
+  std::vector<Direction> self_noise_;  ///< In order.
+};
+
+}  // namespace timesep

@@ -1,0 +1,22 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+namespace timesep {
+
+/// The value that this share of `values` lie below. Reorders them; there must be some.
+inline double quantile(std::span<double> values, double share) {
+  const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1) + 0.5);
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+/// The scale of Student's t with four degrees of freedom about `centre`, from the median distance to it.
+inline double robust_scale(std::vector<double> values, double centre) {
+  for (double& value : values) value = std::abs(value - centre);
+  return quantile(values, 0.5) / 0.741;
+}
+
+}  // namespace timesep

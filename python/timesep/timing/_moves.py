@@ -1,0 +1,306 @@
+"""The moves of the fit. Each reads what a candidate leaves unexplained, and tries the starting values that suggests."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep import _core
+from timesep.timing._locked import with_multipath, with_stagger
+from timesep.timing._mdl import Candidate, Sources, shortest
+from timesep.timing._starts import SIGNIFICANT, SMALL, crowd_size, even_counts, likely_pattern, likely_sources
+
+if TYPE_CHECKING:
+    from timesep.timing._fit import Fitter
+
+# None of these enters a description length: they say what is worth trying. All are guesses.
+_THOROUGH = 5000  # Events times starts that a last look for a source, or a round of moves, may cost.
+_FEW = 8  # Events.
+_WIDE = 0.15  # Jitter, over the interval, at which a source may be several.
+_LOSSY = 0.35  # Share of its events that it may miss before it may be none.
+_BIRTHS = 0.02  # Trains for each event, to start with.
+
+
+class Start(NamedTuple):
+    """Starting values, as a change to a candidate."""
+
+    sources: Sources
+    classes: list[_core.Drifting]
+    clutter: float | None = None
+    """The share of the events that are clutter, if that changes."""
+    changes: dict[str, Any] | None = None
+    """To other fields of the parameters."""
+
+
+def add_echoes(fitter: "Fitter", parent: Candidate) -> None:
+    residue = parent.residue if parent.clutter < 1 else None
+    if residue is not None and residue["echo_excess"] > SIGNIFICANT:
+        jitter = max(residue["echo_jitter"], parent.parameters.echo_jitter, 1e-6 * parent.sample.gap)
+        echoes = _core.Echoes(lag=residue["echo_lag"], spread=max(residue["echo_lag"], 0.3 * parent.sample.gap))
+        changes = {"echo_jitter": 1.5 * jitter, "echoes": echoes}
+        fitter.refine([Start(parent.sources, parent.classes, changes=changes)], parent, 6)
+
+
+def loosen_drifting(fitter: "Fitter", parent: Candidate) -> None:
+    """A class of drifting train in place of the steady sources that drift, or that are heard only now and then."""
+    if parent.sources:
+        due = np.array([parent.sample.span / source.mean for source in parent.sources])
+        loose = drifts(parent)[: len(due)] | (parent.counts < (1 - _LOSSY) ** 2 * due)
+        if loose.any():
+            _add_class(fitter, parent, np.flatnonzero(loose).tolist())
+
+
+def start_drifting(fitter: "Fitter", parent: Candidate) -> None:
+    """A first class, ahead of steady sources that would miss many of their events or jitter widely."""
+    if parent is fitter.null and len(parent.sample) > SMALL // 2:
+        sources = parent.likely_sources
+        if not sources or sources[0].miss > _LOSSY / 2 or sources[0].std > _WIDE / 4 * sources[0].mean:
+            _add_rhythms(fitter, parent)
+
+
+def add_source(fitter: "Fitter", parent: Candidate) -> None:
+    """The steady source, staggered or not, that best explains some of the clutter."""
+    _add_source(fitter, parent, parent.likely_sources)
+
+
+def add_faint_source(fitter: "Fitter", parent: Candidate) -> None:
+    """A slow source makes a faint peak, but likely has the jitter of the others."""
+    rest, span = parent.sample[parent.unassigned], parent.sample.span
+    if parent.sources and not parent.classes and len(rest) >= _FEW and (most := min(_THOROUGH // len(rest), 30)) > 5:
+        _add_source(fitter, parent, likely_sources(rest.times, span, rest.step, most, _jitter(parent)))
+
+
+def _add_source(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
+    sample, rest = parent.sample, parent.sample[parent.unassigned]
+    if not sources or (fitter.wanted and len(parent.sources) >= fitter.wanted):
+        return
+    starts = [Start([source], [], 0.7) for source in sources]
+    alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), rough=True))
+    (alone,) = fitter.trial(rest, [Start(alone.sources, [], alone.clutter)], fitter.null, 3, rough=True)
+    source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
+    clutter = max(len(rest) - sample.span / source.mean * (1 - source.miss), 0.1 * len(rest)) / len(sample)
+    start = Start([*parent.sources, source], parent.classes, clutter)
+    if not parent.classes:
+        fitter.refine([start], parent, 4, rough=True)
+    if fitter.best is parent or parent.classes:  # If the source is plainly there, the rough search lost another.
+        (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, rough=True)
+        if alone.length < none.length - 30:
+            fitter.refine([start], parent, 4)
+
+
+def converge(fitter: "Fitter", parent: Candidate) -> None:
+    """EM to its end, and the few changes that the steady sources themselves suggest."""
+    if parent.sources and not parent.classes:
+        starts = [Start(sources, [], parent.clutter + 0.002) for sources in (parent.sources, *_repairs(parent))]
+        fitter.refine(starts, parent, 12)
+
+
+def _repairs(parent: Candidate) -> Iterator[Sources]:
+    sources, labels, sample = parent.sources, parent.labels, parent.sample
+    rest = sample[parent.unassigned]
+    for k, source in enumerate(sources):
+        if _weak(parent)[k]:
+            yield _without(sources, k)
+        if len(rest) >= _FEW and not source.stagger:
+            fuller = with_stagger(source, sample[labels == k], rest)
+            if fuller.mean < 0.9 * source.mean:
+                yield [*_without(sources, k), fuller]
+    for (j, first), (k, second) in combinations(enumerate(sources), 2):
+        if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
+            twins = [index for index, other in enumerate(sources) if abs(other.mean - first.mean) < first.std]
+            others = sample[np.isin(labels, [-1, *twins]) & (labels != j)]
+            yield [*_without(sources, *twins), with_stagger(first, sample[labels == j], others)]
+            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2, echo_of=-1)]
+            break
+
+
+def tie_multipath(fitter: "Fitter", parent: Candidate) -> None:
+    tied = with_multipath(parent.sources, parent.labels, parent.sample)
+    if [source.echo_of for source in tied] != [source.echo_of for source in parent.sources]:
+        fitter.refine([Start(tied, parent.classes)], parent, 0)
+
+
+def add_class(fitter: "Fitter", parent: Candidate) -> None:
+    """A class for a rhythm that is left over, and one in place of steady sources that are in doubt."""
+    _add_rhythms(fitter, parent)
+    small = parent is fitter.null and len(parent.sample) < SMALL
+    if parent is fitter.best and (small or (parent.sources and not _is_clear(parent))):
+        _add_class(fitter, parent, list(range(len(parent.sources))))
+
+
+def _add_rhythms(fitter: "Fitter", parent: Candidate) -> None:
+    for rhythm in (parent.residue["crowd"], parent.residue["run"]):
+        octave = (len(parent.sources), round(math.log2(rhythm["period"] / parent.sample.gap)))
+        if rhythm["excess"] > SIGNIFICANT and parent is fitter.best and fitter.is_new(octave):
+            _add_class(fitter, parent, [], rhythm)
+
+
+def _add_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm: np.void | None = None) -> None:
+    sample = parent.sample
+    times = sample.times[parent.unassigned | np.isin(parent.labels, replaced)]
+    if rhythm is None:
+        rhythm = max(_core.find_rhythms(times, sample.step), key=lambda one: (one["excess"] > SIGNIFICANT - 1) * one["count"])
+    period = rhythm["period"] if rhythm["excess"] > SIGNIFICANT - 1 else 2.5 * sample.span / max(len(times), 1)
+    count = max(rhythm["count"], _FEW)
+    classes = [*parent.classes, _core.Drifting(period=period, birth=(_BIRTHS * count + 1) / sample.span)]
+    if len(classes) <= _core.MOST_CLASSES and 1e-8 < period / classes[0].period < 1e8:
+        clutter = max(len(times) - count, 0.1 * len(times)) / len(sample)
+        fitter.refine([Start(_without(parent.sources, *replaced), classes, clutter)], parent, 8)
+
+
+def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
+    """Hardly any clutter, if it is too even to be that. EM would not find its way there through a crowd."""
+    sample = parent.sample
+    if parent.clutter > _WIDE and not parent.sources and (crowd := crowd_size(sample.times)) > 3 and fitter.is_new("crowd"):
+        period = parent.classes[0].period if parent.classes else crowd * sample.gap
+        classes = [_core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / sample.gap), *parent.classes[1:]]
+        fitter.refine([Start([], classes, 0.03)], parent, 4)
+
+
+def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
+    """One source whose intervals repeat a pattern, each with a jitter of its own, as codas do."""
+    if parent is fitter.null and (source := likely_pattern(parent.sample.times)):
+        fitter.refine([Start([source], [], 0.05)], parent, 4)
+
+
+def add_arrhythmic(fitter: "Fitter", parent: Candidate) -> None:
+    """A class of trains that only their features hold together."""
+    identified = any(feature.kind.name in ("position", "signature") for feature in parent.sample.described)
+    if fitter.request.arrhythmic and identified and parent.clutter > 0.5 and all(one.rhythmic for one in parent.classes):
+        gap = parent.sample.gap
+        loose = _core.Drifting(period=3 * gap, spread=1.2, birth=0.01 / gap, rhythmic=False)
+        features = [one.replace(telling=one.outliers < 1, recent=0.0) for one in parent.sample.described]
+        fitter.refine([Start(parent.sources, [loose], 0.1, {"features": features})], parent, 4)
+
+
+def drop(fitter: "Fitter", parent: Candidate) -> None:
+    """One fewer class, or no echoes, where those explain few events."""
+    starts = [
+        Start(parent.sources, [*parent.classes[:k], *parent.classes[k + 1 :]])
+        for k, one in enumerate(parent.classes)
+        if one.birth * parent.sample.span < 2 and (parent.sources or len(parent.classes) > 1)
+    ]
+    if parent.echoes and np.count_nonzero(parent.labelling.echo_of >= 0) < 3 * _FEW:
+        starts.append(Start(parent.sources, parent.classes, changes={"echo_jitter": 0.0}))
+    for start in starts:
+        fitter.refine([start], parent, 1)
+
+
+def start_afresh(fitter: "Fitter", parent: Candidate) -> None:
+    """Random steady sources that between them make the events, as many as their evenness suggests."""
+    if parent.classes or (_is_clear(parent) and fitter.wanted in (None, len(parent.sources))):
+        return
+    counts = {fitter.wanted} if fitter.wanted else set(even_counts(parent.sample.times))
+    for count in filter(fitter.is_new, sorted(counts)):
+        if fitter.wanted and 0 < len(parent.sources) < count:
+            fitter.refine([Start(_split_slowest(parent.sources, count), [], parent.clutter)], parent, 12)
+        tries = max(int(3 * count**1.5 * _effort(parent)), 2)
+        starts = [Start(_share_out(fitter, parent, 1 / parent.sample.gap, count), [], 0.01) for _ in range(tries)]
+        fitter.screen(starts, parent)
+
+
+def rearrange(fitter: "Fitter", parent: Candidate) -> None:
+    """Drop, split, halve or double the steady sources that are in doubt, or share their events out anew."""
+    if parent.sources and not parent.classes and not _is_clear(fitter.best):
+        fitter.screen([Start(sources, [], max(parent.clutter, 0.01)) for sources in _neighbours(fitter, parent) if sources], parent)
+
+
+def _neighbours(fitter: "Fitter", parent: Candidate) -> Iterator[Sources]:
+    sources, sample, labels = _without(parent.sources), parent.sample, parent.labels
+    rates = [(1 - source.miss) / source.mean for source in sources]
+    spare = parent.clutter / sample.gap
+    for source in likely_sources(sample.times[parent.unassigned], sample.span, sample.step, 2):
+        yield [*sources, source]
+    if spare * sample.span > 3:
+        yield [*sources, *_share_out(fitter, parent, spare, 1)]
+    unsure = np.bincount(labels + 1, 1 - parent.labelling.confidence, len(sources) + 1)[1:]
+    doubt = unsure / np.maximum(parent.counts, 1) + _weak(parent)
+    doubtful = [k for k in np.argsort(-doubt).tolist() if doubt[k] > 0.1 or len(sample) < SMALL]
+    doubtful = doubtful[: max(_THOROUGH // len(sample), 2)]
+    for k in doubtful:
+        source, others = sources[k].replace(stagger=[], jitters=[]), _without(sources, k)
+        slower = source.replace(mean=2 * source.mean, std=1.4 * source.std, miss=0.02)
+        yield others
+        yield [*others, slower]
+        yield [*others, slower, slower.replace(mean=slower.mean + 0.2 * source.std)]
+        yield [*others, source.replace(mean=source.mean / 2)]
+        yield [*others, *(source.replace(mean=source.mean + sign * 0.5 * source.std) for sign in (-1, 1))]
+        for other in likely_sources(sample.times[(labels == k) | (labels < 0)], sample.span, sample.step, 2):
+            yield [*others, other]
+    groups = [group for size in (1, 2, 3) for group in combinations(doubtful, size)]
+    for _ in range(int(4 * _effort(parent) * min(len(groups), 25))):
+        group = groups[fitter.rng.integers(len(groups))]
+        if count := len(group) + (0 if fitter.wanted else int(fitter.rng.choice([-1, 0, 0, 1]))):
+            yield _without(sources, *group) + _share_out(fitter, parent, spare + sum(rates[k] for k in group), count)
+
+
+Move = Callable[["Fitter", Candidate], None]
+STEADY_MOVES: Sequence[Move] = (add_pattern, add_source, add_faint_source, converge, tie_multipath, start_afresh, rearrange)
+DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, thin_clutter, add_arrhythmic)
+MOVES: Sequence[Move] = (
+    *(add_pattern, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
+    *(add_class, thin_clutter, add_arrhythmic, start_afresh, rearrange, tie_multipath),
+)
+"""In the order in which they are tried on each candidate."""
+
+
+@lru_cache(8)
+def drifts(candidate: Candidate) -> NDArray[np.bool_]:
+    """For each steady source, and then the drifting trains: whether intervals are long or short in runs."""
+    order = np.argsort(candidate.labelling.trains, kind="stable")[np.count_nonzero(candidate.labels < 0) :]
+    gaps, trains = np.diff(candidate.sample.times[order]), candidate.labelling.trains[order]
+    # Independent intervals give successive changes that cancel by half; drifting ones cancel less, also over three.
+    owners, n = candidate.labels[order[:-4]], len(candidate.sources) + 1
+    a, b, c, d = gaps[:-3], gaps[1:-2], gaps[2:-1], gaps[3:]
+    low, high = np.minimum(np.minimum(a, b), np.minimum(c, d)), np.maximum(np.maximum(a, b), np.maximum(c, d))
+    regular = (trains[4:] == trains[:-4]) & (high < 1.4 * low) & (high - low > 1e-6 * low + 2 * candidate.sample.step)
+    signs = np.sign(np.abs(d - a) + np.abs(c - a) + np.abs(d - b) - np.abs(b - a) - np.abs(c - b) - np.abs(d - c))
+    counts = np.bincount(owners[regular], minlength=n)
+    return np.asarray(np.bincount(owners[regular], signs[regular], n) > SIGNIFICANT * np.sqrt(counts))
+
+
+def _is_clear(candidate: Candidate) -> bool:
+    """Whether steady sources leave so little doubt that no other arrangement can win."""
+    sample, sources = candidate.sample, candidate.sources
+    doubted = sample.times[candidate.unassigned] if candidate.clutter * len(sample) >= 60 else sample.times
+    return (
+        bool(sources)
+        and not (candidate.clutter > 0.05 and even_counts(doubted))
+        and candidate.residue["doubt"] < (0.03 if len(sample) < SMALL else 0.1)
+        and not any(source.miss > _LOSSY or source.std > _WIDE * source.mean for source in sources)
+    )
+
+
+def _effort(parent: Candidate) -> float:
+    doubt = parent.residue["doubt"] if parent.clutter < _LOSSY else 1.0
+    return float(0.5 * min(1.0, SMALL / 2 / len(parent.sample)) * min(1.0, 0.15 + 4 * doubt))
+
+
+def _weak(candidate: Candidate) -> NDArray[np.bool_]:
+    means, stds = np.array([(source.mean, source.std) for source in candidate.sources]).T
+    return np.asarray((candidate.counts < np.maximum(_FEW, (1 - _LOSSY) * candidate.sample.span / means)) | (stds > _WIDE * means))
+
+
+def _jitter(parent: Candidate) -> float:
+    jitters = sorted(source.std for source in parent.sources)
+    return jitters[len(jitters) // 2] if jitters and parent.clutter < _LOSSY else 0.25 * parent.sample.gap
+
+
+def _share_out(fitter: "Fitter", parent: Candidate, rate: float, count: int) -> Sources:
+    means = (1 / (rate * fitter.rng.dirichlet([4.0] * count))).tolist()
+    return [_core.SteadySource(mean=mean, std=min(1.2 * _jitter(parent), 0.25 * mean)) for mean in means]
+
+
+def _split_slowest(sources: Sources, count: int) -> Sources:
+    """`count` sources, of which some take turns at the events of the slowest of `sources`."""
+    *others, slowest = sorted(_without(sources), key=lambda source: source.mean)
+    turns = count - len(others)
+    return others + [slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[], jitters=[])] * turns
+
+
+def _without(sources: Sources, *dropped: int) -> Sources:
+    return [source.replace(echo_of=-1) for k, source in enumerate(sources) if k not in dropped]

@@ -1,0 +1,85 @@
+"""Input of any length, window by window: each keeps its neighbour's parameters, unless a cheap test finds fault."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep import _core
+from timesep._control import Progress, stage
+from timesep.timing._fit import Fitter, Request
+from timesep.timing._mdl import Candidate
+from timesep.timing._sample import Floats, Sample
+from timesep.timing._search import Search
+from timesep.timing._starts import SIGNIFICANT
+import os
+# All are guesses.
+_WINDOW = int(os.environ.get("window", 1024))  # Events.
+_LONGEST_RUN = 256  # Windows that are labelled on trial.
+
+
+def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted: Candidate) -> NDArray[np.bool_]:
+    """Whether `labelling` leaves more unexplained, in each window between `edges`, than `fitted` did in its own."""
+    found, usual = _core.residues(sample.times, labelling, edges, sample.step, threads=sample.threads), fitted.residue
+    worse = found["echo_excess"] > max(SIGNIFICANT, usual["echo_excess"] + 2)
+    for name in ("crowd", "run"):
+        worse |= found[name]["excess"] > max(SIGNIFICANT, 1.3 * usual[name]["excess"])
+    for name in ("unassigned", "doubt"):
+        worse |= found[name] > 2 * usual[name] + 0.1
+    worse |= (1 - found["unassigned"]) < 0.25 * (1 - usual["unassigned"])
+    if sample.described:
+        changes = np.array([_changes(sample.features[a:b], labelling.trains[a:b]) for a, b in pairwise(edges)])
+        old, least = _changes(fitted.sample.features, fitted.labelling.trains), [f.least_noise * f.unit for f in sample.described]
+        ratios = (changes.reshape(-1, len(old)) + least) / (old + least)
+        worse |= (np.maximum(ratios, 1 / ratios) > 2).any(axis=1)
+    return np.asarray(worse)
+
+
+def _changes(features: Floats, trains: NDArray[np.int64]) -> Floats:
+    """For each feature, a high quantile of its change from one event of a train to the next; NaN with few."""
+    order = np.argsort(trains, kind="stable")[np.count_nonzero(trains < 0) :]
+    changes = np.abs(np.diff(features[order], axis=0))[np.diff(trains[order]) == 0].T
+    known = (np.sort(one[~np.isnan(one)]) for one in changes)
+    return np.array([one[len(one) * 4 // 5] if len(one) > 50 else np.nan for one in known])
+
+
+def fit_and_label(
+    sample: Sample, request: Request, search: Search, progress: Progress | None
+) -> tuple[list[_core.Segment], _core.Labelling, dict[int, float]]:
+    """The parameters of each stretch, the labels, and the first window's description lengths."""
+    n_windows = max(len(sample) // _WINDOW, 1)
+    edges = [len(sample) * k // n_windows for k in range(n_windows + 1)]
+    labeller = _core.Labeller(*sample.arrays, len(sample.described))
+    fitter = Fitter(sample[: edges[1]], request)
+    fitted = fitter.run()
+    direct = sum(source.echo_of < 0 for source in fitted.sources)
+    if n_windows == 1 and request.n_sources not in (None, direct) and not fitted.classes and not request.known:
+        fitted = fitter.insist(request.n_sources or 0)
+    segments, first, run, tested = [], 0, 2, 1
+    while first < n_windows:
+        last, parameters = min(first + run, n_windows), fitted.parameters
+        segments.append(_core.Segment(first=edges[first], parameters=parameters))
+        part = stage(progress, first / n_windows, last / n_windows)
+        labeller.propose(parameters, search.pruning(parameters), edges[last], threads=sample.threads, progress=part)
+        windows = edges[first + tested : last + 1]
+        faulty = np.flatnonzero(faults(sample, labeller.labelling, windows, fitted)) if len(windows) > 1 else ()
+        first = first + tested + int(faulty[0]) if len(faulty) else last
+        labeller.keep(edges[first])
+        run, tested = (2, 1) if len(faulty) else (min(run * 3, _LONGEST_RUN), 0)
+        if len(faulty):
+            fitted = Fitter(sample[edges[first] : edges[first + 1]], request).run(parameters)
+            if segments[-1].first == edges[first]:
+                segments.pop()
+        if progress is not None:
+            progress(first / n_windows)
+    return segments, labeller.labelling, fitter.lengths
+
+
+def label(sample: Sample, segments: list[_core.Segment], search: Search, progress: Progress | None) -> _core.Labelling:
+    """The labels under parameters that are given."""
+    labeller = _core.Labeller(*sample.arrays, len(sample.described))
+    for segment, end in zip(segments, [*(one.first for one in segments[1:]), len(sample)], strict=True):
+        part = stage(progress, segment.first / max(len(sample), 1), end / max(len(sample), 1))
+        labeller.propose(segment.parameters, search.pruning(segment.parameters), end, threads=sample.threads, progress=part)
+        labeller.keep(end)
+    return labeller.labelling
