@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from timesep import rhythm
 from timesep._clock import read_clock
+from timesep._extras import require
 from timesep.plot._style import axes, colour, literal, log_axis, marker
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def pri_map(
     ax : Axes, optional
         Where to draw. A new figure if left out.
     """
+    require("matplotlib")
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize
@@ -137,6 +139,7 @@ def mdl(result: "Separation | Mapping[int, float]", *, ax: "Axes | None" = None)
     ax : Axes, optional
         Where to draw. A new figure if left out.
     """
+    require("matplotlib")
     from matplotlib.ticker import MaxNLocator
 
     lengths, ax = result if isinstance(result, Mapping) else result.mdl, axes(ax)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._control import whole_number
+from timesep._extras import require
 from timesep.plot._style import DPI, SIZE, colour
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Spectrograms:
 
     def draw(self, quality_db: NDArray[np.float64], figure: "Figure | None" = None) -> "Figure":
         """One panel under another, all on one scale."""
+        require("matplotlib")
         from matplotlib.colors import LinearSegmentedColormap
 
         if figure is None:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from timesep._extras import require
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -36,6 +38,7 @@ def marker(source: int) -> str:
 def axes(ax: "Axes | None") -> "Axes":
     """`ax`, or the axes of a new figure."""
     if ax is None:
+        require("matplotlib")
         import matplotlib.pyplot as plt
 
         _, ax = plt.subplots(figsize=SIZE, dpi=DPI, layout="constrained")
