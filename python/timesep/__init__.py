@@ -1,8 +1,8 @@
 """Who made which sound? Count and separate overlapping click trains, pulses and songs."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from timesep._lazy import importer
 from timesep._source import Source
 
 if TYPE_CHECKING:
@@ -48,14 +48,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """Import each part on first use, so that `import timesep` stays quick."""
-        if name not in __all__:
-            raise AttributeError(f"module 'timesep' has no attribute {name!r}")
-        module = import_module(f"timesep.{_HOMES.get(name, name)}")
-        globals()[name] = getattr(module, name) if name in _HOMES else module
-        return globals()[name]
+    __getattr__ = importer(__name__, {name: _HOMES.get(name, name) for name in __all__})
 
 
 def __dir__() -> list[str]:
