@@ -13,6 +13,9 @@ MOST_CHANNELS = 256
 LOWEST_RATE, HIGHEST_RATE = 1e3, 1e8
 _DEAD = 1e-12  # A channel with this share of the loudest one's power holds nothing but rounding.
 _COPY = 1e-6  # A channel that another explains but for this share of its power is a copy.
+_DITHER, _ALIKE = 8 * 2.0**-30, 1e-2
+"""So is one explained but for the second share, if the rest is dither: at most two steps of 16-bit sound."""
+_FALL = 1e-4  # A channel has stopped where its share of the power is this far below its usual one. A guess.
 
 
 class Sound(Protocol):
@@ -104,34 +107,47 @@ def require_finite(audio: NDArray[Any], first: int = 0) -> None:
         )
 
 
-def usable_channels(blocks: Iterable[NDArray[Any]], channels: int) -> list[int]:
+def usable_channels(blocks: Iterable[NDArray[Any]], channels: int, *, whole: bool = True) -> list[int]:
     """Indices of the channels that are neither dead nor a copy of an earlier one, at any gain.
 
-    Warns of the others, counting from 1, unless all are silent. Reads `blocks` only until no channel is in doubt.
+    Warns of the others, counting from 1, unless all are silent, and of those that are dead for a while.
+    Unless `whole`, reads `blocks` only until no channel is in doubt.
     """
-    products = np.zeros((channels, channels))
-    faults = _channel_faults(products)
+    products, count, powers = np.zeros((channels, channels)), 0, []
     for block in blocks:
         steps = np.subtract(block[1:], block[:-1], dtype=np.float64)  # Drops offsets, and hum that channels share.
         if not np.isfinite(gram := steps.T @ steps).all():
             return list(range(channels))  # Whoever reads the samples names the bad one.
-        products += gram
-        if not (faults := _channel_faults(products)):
+        products, count = products + gram, count + len(steps)
+        powers += [np.diag(gram)] * (len(steps) > 64)
+        if not whole and not _channel_faults(products, count):
             break
+    faults = _channel_faults(products, count)
     if 0 < len(faults) < channels:
         named = "; ".join(f"channel {channel + 1} {fault}" for channel, fault in faults.items())
         warnings.warn(f"{named}: left out", stacklevel=3)
-    return [channel for channel in range(channels) if channel not in faults]
+    usable = [channel for channel in range(channels) if channel not in faults]
+    if usable and len(power := np.reshape(powers, (-1, channels))[:, usable]):
+        share = power / np.diag(products)[usable]
+        for channel, dead in zip(usable, (share < _FALL * share.max(axis=1, keepdims=True)).T, strict=True):
+            if dead.any():
+                warnings.warn(
+                    f"channel {channel + 1} is dead for {dead.mean():.0%} of the sound, first at "
+                    f"{dead.argmax() / len(dead):.0%} of its length; cut that part off, or leave the channel out",
+                    stacklevel=3,
+                )
+    return usable
 
 
-def _channel_faults(products: NDArray[np.float64]) -> dict[int, str]:
+def _channel_faults(products: NDArray[np.float64], count: int) -> dict[int, str]:
     power, faults = np.diag(products), {}
     for channel, own in enumerate(power):
         if own <= _DEAD * power.max():
             faults[channel] = "is dead"
             continue
-        alike = np.abs(products[channel, :channel]) > (1 - _COPY / 2) * np.sqrt(own) * np.sqrt(power[:channel])
-        originals = [other for other in np.flatnonzero(alike) if other not in faults]
-        if originals:
-            faults[channel] = f"copies channel {originals[0] + 1}"
+        for other in (other for other in range(channel) if other not in faults):
+            rest = 1 - (products[channel, other] / np.sqrt(own) / np.sqrt(power[other])) ** 2
+            if rest < _COPY or (rest < _ALIKE and rest * min(own, power[other]) < _DITHER * count):
+                faults[channel] = f"copies channel {other + 1}"
+                break
     return faults

@@ -71,8 +71,8 @@ def pgdf():
             common += struct.pack(">iqqi2f", channels, uid, sample, 5, 2e3, 2e4) + floats(1e-3) + bytes(16 * extras)
         if version <= 3:
             own += struct.pack(">qi", sample, channels)
-        own += struct.pack(">ih", channels, 0) + bytes(4 * (version >= 2)) + floats(1e-3) * (version <= 3)
-        own += floats() if bearing is None else floats(np.radians(bearing))
+        own += struct.pack(">ih", channels, 0) + bytes(4 * (version >= 2)) + floats(192) * (version <= 3)
+        own += floats() if bearing is None else floats(*np.radians(np.atleast_1d(bearing)))
         own += floats(0.01) * (version >= 3) + struct.pack(">H", 5) * (version <= 3)
         own += struct.pack(">f", peak) + bytes(5 * channels.bit_count())
         return chunk(1000, common + struct.pack(">i", len(own)) + own)

@@ -1,8 +1,6 @@
-import sys
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
-import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -70,7 +68,7 @@ def test_parquet_keeps_zones_nanoseconds_and_its_index():
 @pytest.mark.parametrize("shape", [(3,), (3, 1)])
 @pytest.mark.parametrize("names", [None, ["UTCTime", "RF", "PulseWidth", "AOA", "PA"]])
 def test_pulses_of_the_turing_challenge(shape, names):
-    with h5py.File("pulses.h5", "w") as file:
+    with pytest.importorskip("h5py").File("pulses.h5", "w") as file:
         file["data"] = np.array([[100, 9400, 1, 30, -80], [350, 9400, 1, 31, -81], [600, 3000, 2, -5, -60]], "f4")
         file["labels"] = np.array([0, 0, 1], "i1").reshape(shape)
         if names:
@@ -95,16 +93,38 @@ def test_a_pickle_is_never_loaded():
         read_events("times.npy")
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "h5", "npy", "sqlite3", "pgdf", "pgdx", "wav"])
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "h5", "npy", "sqlite3", "pgdf", "pgdx", "wav", "FP3"])
 def test_a_file_that_is_not_what_its_name_says_is_refused_by_name(write, suffix):
+    if suffix == "h5":
+        pytest.importorskip("h5py")
     with pytest.raises(ValueError, match=f"events.{suffix}: it "):
         read_events(write("time\n1.5\n" * 30, f"events.{suffix}"))
 
 
+@pytest.mark.parametrize("rate", ["2.500003e+04", "2.500003E4", "25000.03  # Hz"])
+def test_a_sorters_rate_may_have_an_exponent(write, rate):
+    np.save("spike_times.npy", np.array([2_500_003]))
+    write(f"sample_rate = {rate}\r\nhp_filtered = False", "params.py")
+    assert read_events("spike_times.npy").times == pytest.approx([100], abs=1e-9)
+
+
+def pod_file(header, records):
+    start = (datetime(2023, 3, 4, 5, 6) - datetime(1899, 12, 30)) // timedelta(minutes=1)
+    return (bytes(256) + start.to_bytes(4)).ljust(header, b"\0") + b"".join(map(bytes, records))
+
+
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("a.parquet", "pyarrow.parquet", "parquet"), ("a.h5", "h5py", "hdf5")]
+    ("suffix", "header", "size"), [("CP1", 360, 10), ("CP3", 720, 40), ("FP1", 1024, 16), ("fp3", 1024, 16)]
 )
-def test_a_missing_extra_gives_its_install_line(write, monkeypatch, timesep_command, name, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    (line,) = timesep_command("separate", write("", name), status=1).stderr.splitlines()
-    assert f"pip install 'timesep[{extra}]'" in line
+def test_a_pods_clicks_are_timed_within_their_minutes(write, suffix, header, size):
+    def click(seconds, level):
+        record = bytearray(round(seconds / 5e-6).to_bytes(3).ljust(size, b"\0"))
+        record[10 if size == 16 else 7] = level
+        return [[249, *bytes(14), 7], record, [250, *bytes(15)]] if size == 16 else [record]
+
+    minute = [254, *bytes(15)] if size == 16 else [*bytes(size - 1), 254]
+    records = [minute, *click(0.25, 30), minute, minute, *click(59.999995, 90), minute, [255] * size, [1, 2, 3]]
+    events = read_events(write(pod_file(header, records), f"a.{suffix}"), zone="+01:00")
+    np.testing.assert_allclose(events.times, [0.25, 179.999995], rtol=0, atol=1e-9)
+    assert (events.origin, events.effort.tolist()) == (np.datetime64("2023-03-04T04:06"), [[0, 240]])
+    assert events.features["amplitude"].tolist() == [30, 90]

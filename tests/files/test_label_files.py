@@ -27,6 +27,14 @@ def test_the_views_of_a_selection_are_one_event(write):
     np.testing.assert_array_equal(events.features["Peak Freq (Hz)"], [38.1, np.nan])
 
 
+@pytest.mark.parametrize(("own", "written"), [([40, 2, 9], [40, 2, 9]), ([1, 2, 1], [1, 2, 3]), ([0, 1, 2], [1, 2, 3])])
+def test_selections_keep_their_numbers_where_raven_would_take_them(write, own, written):
+    rows = [[number, "Waveform 1", 1, n + 0.5, n + 0.6, 10, 90] for n, number in enumerate(own)]
+    write_raven("b.txt", read_events(write(raven(*rows), "a.txt")))
+    table = pd.read_table("b.txt")
+    assert (table["Selection"].tolist(), table.get("input_Selection", table["Selection"]).tolist()) == (written, own)
+
+
 def test_a_selection_table_may_have_no_rows(write):
     assert len(read_events(write(raven(more=["Species", ""]), "a.txt"))) == 0
 

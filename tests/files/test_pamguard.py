@@ -1,12 +1,14 @@
 import sqlite3
 from contextlib import closing
+from pathlib import PurePosixPath, PureWindowsPath
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from timesep import read_events
-from timesep.io import event_table, write_table
+from timesep.io import event_table, write_raven, write_table
+from timesep.io._stores import read_only_uri
 
 START = 1_521_559_508_000
 
@@ -25,6 +27,43 @@ def test_every_version_of_a_click_file(write, pgdf, layout, version):
     assert events.origin == np.datetime64(START, "ms")
     assert events.effort.tolist() == [[0, 5]]
     assert event_table(events)["delay_s"].tolist() == [1e-3] * 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("layout", "version", "angles"), [(2, 3, [90, 45]), (6, 4, [90, 45]), (2, 3, [135, 0])])
+def test_old_pairs_of_angles_are_a_cone_and_a_roll(write, pgdf, layout, version, angles):
+    data = pgdf(clicks_at([1, 2], bearing=angles), START, START + 5000, layout, version)
+    features = read_events(write(data, "clicks.pgdf")).features
+    np.testing.assert_allclose([features["bearing_deg"][0], features["elevation_deg"][0]], angles, atol=1e-3)
+    data = pgdf(clicks_at([1, 2], bearing=[45, 90]), START, START + 5000, layout, version)
+    features = read_events(write(data, "clicks.pgdf")).features
+    expected = [0, 45] if layout <= 4 else [45, 90]
+    np.testing.assert_allclose([features["bearing_deg"][0], features["elevation_deg"][0]], expected, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_early_footer_that_states_too_little_is_no_damage(write, pgdf):
+    data = pgdf(clicks_at([1, 2]), START, START + 5000, 1, 3)
+    early = data[:-64] + (36).to_bytes(4) + data[-60:-16]
+    assert read_events(write(early, "clicks.pgdf")).effort.tolist() == [[0, 5]]
+
+
+@pytest.mark.parametrize("hours", [-11, 2, 5.5])
+def test_headers_in_another_zone_add_no_effort(write, pgdf, hours):
+    header = START + round(hours * 3_600_000)
+    write(pgdf(clicks_at([20, 30]), header, header + 60_000), "in/a.pgdf")
+    write(pgdf([], header + 600_000, header + 660_000), "in/quiet.pgdf")
+    with pytest.warns(UserWarning, match=f"{-hours:g} h"):
+        events = read_events("in")
+    assert (events.times.tolist(), events.effort.tolist()) == ([20, 30], [[0, 60], [600, 660]])
+    assert events.origin == np.datetime64(START, "ms")
+
+
+def test_labels_close_the_gaps_between_click_files(write, pgdf):
+    for start in (START, START + 900_000):
+        write(pgdf(clicks_at([3, 4.5], start=start), start, start + 120_000), f"in/{start}.pgdf")
+    write_raven("raven.txt", read_events("in"))
+    np.testing.assert_allclose(pd.read_table("raven.txt")["Begin Time (s)"], [3, 4.5, 123, 124.5], atol=1e-6)
 
 
 def test_intervals_come_from_samples_even_as_the_clocks_drift_and_the_count_restarts(write, pgdf):
@@ -97,7 +136,7 @@ MARKED = {
 @pytest.mark.parametrize("kind", ["database", "dump", "dump without fractions"])
 def test_marked_clicks_are_taken_once_and_without_whistles(tmp_path, kind):
     if kind == "database":
-        path = database(tmp_path / "a b?#.sqlite3", Mine_OfflineClicks=MARKED, Mine_Clicks={"UTC": []})
+        path = database(tmp_path / "a b%20#.sqlite3", Mine_OfflineClicks=MARKED, Mine_Clicks={"UTC": []})
     else:
         utc = [date[: 19 if "without" in kind else None] for date in MARKED["UTC"]]
         pd.DataFrame(MARKED | {"UTC": utc}).rename(columns=str.lower).to_csv(path := tmp_path / "dump.csv")
@@ -126,6 +165,25 @@ def test_a_database_without_clicks_lists_its_tables():
     with pytest.raises(ValueError, match=r"--sheet.*gpsData"):
         read_events(path)
     assert read_events(path, sheet='odd"; name').times.tolist() == [1.5]
+
+
+def test_empty_tables_of_clicks_point_to_the_binary_files():
+    with pytest.warns(UserWarning, match=r"no clicks.*\.pgdf"):
+        assert len(read_events(database("a.sqlite3", D_Clicks={"UID": [], "UTC": []}))) == 0
+    with pytest.raises(ValueError, match=r"\.pgdf"):
+        read_events(database("b.sqlite3", Pamguard_Settings={"UTC": []}, gpsData={"UTC": []}))
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\nas\survey\a b.sqlite3"), "file:////nas/survey/a%20b.sqlite3"),
+        (PureWindowsPath(r"C:\data\a.db"), "file:///C%3A/data/a.db"),
+        (PurePosixPath("/data/a?#.db"), "file:///data/a%3F%23.db"),
+    ],
+)
+def test_a_database_on_a_network_share_is_named_without_a_host(path, uri):
+    assert read_only_uri(path) == f"{uri}?mode=ro"
 
 
 def test_pampal_has_a_row_for_each_channel(write):

@@ -1,8 +1,6 @@
 import csv
 import errno
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -140,9 +138,9 @@ def test_a_full_disk_keeps_the_earlier_output(clicks, write, timesep_command, mo
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("timesep.io._viewers.write_raven", fail)
-    earlier = write("earlier", "out.csv")
+    earlier = write("time,true_source", "out.csv")
     assert "No space" in timesep_command("separate", clicks, "-o", earlier, "--raven", "r.txt", status=1).stderr
-    assert (earlier.read_text(), len(list(tmp_path.iterdir()))) == ("earlier", 2)
+    assert (earlier.read_text(), len(list(tmp_path.iterdir()))) == ("time,true_source", 2)
 
 
 def test_long_work_shows_progress(clicks, timesep_command, monkeypatch):
@@ -166,12 +164,3 @@ def test_simulated_sound_comes_with_its_truth(timesep_command):
     timesep_command("simulate", "-o", "in.flac", "-n", 1, "--duration", 4)
     truth, found = pd.read_csv("in.truth.csv")["time"].to_numpy(), timesep.detect("in.flac").times
     assert np.abs(truth[:, None] - found).min(axis=1).max() < 0.01
-
-
-def test_a_small_table_loads_no_heavy_library_but_pandas(clicks):
-    script = (
-        "import sys; from timesep.cli import main\n"
-        "main(['separate', 'events.csv', '-o', 'out.csv'], standalone_mode=False)\n"
-        "sys.exit(sorted({'scipy', 'matplotlib', 'plotly', 'tqdm', 'soundfile'} & set(sys.modules)) or 0)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""

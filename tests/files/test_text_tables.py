@@ -68,6 +68,27 @@ def test_valid_utf8_is_never_taken_for_another_encoding(write, note):
     assert set(event_table(read_events(write(table)))["note"]) == {note}
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+def test_signs_in_a_header_read_alike_in_any_usual_encoding(write, encoding):
+    events = read_events(write("TOA (µs),Azimuth (°),site\n500,3,São Tomé\n1750,4,Vík\n".encode(encoding)))
+    assert (events.times.tolist(), list(events.features)) == ([0.0005, 0.00175], ["Azimuth (°)_deg"])
+    assert event_table(events)["site"].tolist() == ["São Tomé", "Vík"]
+
+
+@pytest.mark.parametrize(("encoding", "note"), [("cp1251", "кашалот"), ("shift_jis", "マッコウ"), ("utf-16-le", "é")])
+def test_other_encodings_are_given_by_name(write, encoding, note):
+    events = read_events(write(f"time,note\n0.5,{note}\n".encode(encoding)), encoding=encoding)
+    assert event_table(events)["note"].tolist() == [note]
+
+
+@pytest.mark.parametrize("name", ["timestamp", "time", "click_time", "Onset", "EVENTTIME", "start"])
+@pytest.mark.filterwarnings("ignore:.*since 1970")
+def test_a_plural_header_reads_as_the_singular(write, name):
+    events = read_events(write(f"{name}s,bearings\n1623596645250,200\n1623596646000,201\n"))
+    assert (events.times.tolist(), list(events.features)) == ([0.25, 1], ["bearings_deg"])
+    assert read_events(write(f"{name}s\n300\n900\n"), rate=600).times.tolist() == [0.5, 1.5]
+
+
 def test_a_comma_that_may_mark_thousands_is_not_read_silently(write):
     with pytest.warns(UserWarning, match="--decimal"):
         assert read_events(write("time\n1,250\n2,500\n")).times.tolist() == [1.25, 2.5]
@@ -158,6 +179,8 @@ def test_a_unit_is_not_guessed_silently(write, name, unit):
         ("13.06.2021 15:04:05,25", "13.06.2021 15:04:06", {}),
         ("13-Jun-2021 15:04:05.25", "June 13, 2021 15:04:06", {}),
         ("20210613_150405.25", "20210613T150406", {}),
+        ("2021-Jun-13 15:04:05.25", " 13 June 2021  15:04:06 ", {}),
+        ("2021-06-13 17:04:05.25+02", "2021-06-13 10:04:06 UTC-5", {}),
         ("1623596645.25", "1623596646", {}),
         ("1623596645250", "1623596646000", {}),
         ("1623596645250000000", "1623596646000000000", {}),
@@ -179,6 +202,8 @@ def test_days_as_excel_and_matlab_count_them(write, days, epoch):
     with pytest.warns(UserWarning, match="--unit"):
         events = read_events(write(f"datetime\n{days}\n"))
     assert events.dates()[0] == np.datetime64(int((float(days) - epoch) * 86400), "s")
+    local = read_events(write(f"datetime\n{days}\n"), unit="days", zone="America/Halifax")
+    assert local.dates()[0] == events.dates()[0] + np.timedelta64(3, "h")
 
 
 def test_days_and_seconds_of_the_day_are_not_told_apart_by_a_guess(write):
@@ -245,7 +270,9 @@ def test_a_bad_cell_in_a_feature_is_named_and_skipped(write):
     np.testing.assert_array_equal(events.features["amp"], [1, np.nan, 3])
 
 
-@pytest.mark.parametrize("option", [{"unit": "weeks"}, {"rate": 0}, {"zone": "Mars"}, {"features": "amp"}])
+@pytest.mark.parametrize(
+    "option", [{"unit": "weeks"}, {"rate": 0}, {"zone": "Mars"}, {"features": "amp"}, {"encoding": "x"}]
+)
 def test_an_impossible_option_is_named(write, option):
     with pytest.raises(ValueError, match=f"^{next(iter(option))} is"):
         read_events(write(PLAIN), **option)

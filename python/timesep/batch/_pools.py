@@ -1,19 +1,25 @@
 """Where tasks run: on local processes, or on a Dask cluster. Either way, records come back in the tasks' order."""
 
+import logging
 import multiprocessing
 import os
+import pkgutil
 import signal
+import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any, Protocol
 
+from timesep import __version__
+from timesep._extras import require
 from timesep.batch._task import Record, Task, run_task
-from timesep.io._stores import extra
 
 _AHEAD = 32
 """Tasks in hand for each worker: enough that one long file leaves no worker idle, and few enough to bound memory."""
@@ -36,12 +42,12 @@ def records(tasks: Iterable[Task], pool: Pool) -> Iterator[tuple[Task, Record, b
 
     def oldest() -> tuple[Task, Record, bool]:
         task, ticket = waiting.popleft()
-        if ticket is None and (record := task.finished()):
+        if ticket is None and (record := task.settled()):
             return task, record, True
         return task, pool.collect(task, ticket or pool.submit(task)), False
 
     for task in tasks:
-        if not (record := task.finished()):
+        if not (record := task.settled()):
             waiting.append((task, pool.submit(task)))
         elif waiting:
             waiting.append((task, None))
@@ -51,6 +57,11 @@ def records(tasks: Iterable[Task], pool: Pool) -> Iterator[tuple[Task, Record, b
             yield oldest()
     while waiting:
         yield oldest()
+
+
+def local_workers(wanted: int) -> int:
+    """On Windows a process pool takes 61 workers at most."""
+    return min(wanted, 61) if sys.platform == "win32" else wanted
 
 
 class Processes:
@@ -79,7 +90,7 @@ class Processes:
         # One lost worker takes all with it. Running this task alone shows whether it was the cause.
         self._pool = self._start(1)
         try:
-            record = task.finished() or self._pool.submit(run_task, task).result()
+            record = self._pool.submit(run_task, task).result()
         except BrokenProcessPool:
             record = task.failure(_LOST)
         self._pool.shutdown()
@@ -103,29 +114,70 @@ class Cluster:
     """The workers of a Dask scheduler, which itself hands on the tasks of one that is lost."""
 
     def __init__(self, address: str) -> None:
-        self._dask = extra("distributed", "cluster")
-        try:
-            self._client = self._dask.Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise OSError(f"no Dask scheduler answers at {address}: {error}") from None
-        if not (threads := sum(self._client.nthreads().values())):
+        require("distributed")
+        self._address, self._dask = address, import_module("distributed")
+        with ExitStack() as stack:
+            # The client logs a traceback for each thing that a lost scheduler breaks.
+            for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "distributed.core")):
+                stack.callback(log.setLevel, log.level)
+                log.setLevel(logging.CRITICAL + 1)
+            try:
+                self._client = self._dask.Client(address, timeout=10, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise OSError(f"no Dask scheduler answers at {address}: {error}") from None
+            stack.callback(self._client.close)
+            with self._connected():
+                self._check_versions()
+                threads = sum(self._client.nthreads().values())
+            self._stack = stack.pop_all()
+        if not threads:
             warnings.warn(f"the scheduler at {address} has no workers yet; waiting for some", stacklevel=3)
         self.workers = max(threads, 16)  # More may join.
 
     def submit(self, task: Task) -> Any:
-        return self._client.submit(run_task, task, pure=False)
+        with self._connected():
+            return self._client.submit(run_task, task, pure=False)
 
     def collect(self, task: Task, ticket: Any) -> Record:
-        try:
-            record: Record = ticket.result()
-        except self._dask.KilledWorker:
-            return task.failure(_LOST)
-        except self._dask.CancelledError:
-            raise OSError("the Dask scheduler was lost; run again to do the rest") from None
+        with self._connected():
+            try:
+                record: Record = ticket.result()
+            except self._dask.KilledWorker:
+                return task.failure(_LOST)
+        if "error" not in record:  # A worker may have joined since the check.
+            _require_version("a Dask worker", record.get("timesep", __version__))
         return record
 
     def close(self) -> None:
-        self._client.close()
+        self._stack.close()
+
+    def _check_versions(self) -> None:
+        """The question names no code of ours, so that it can be put where timesep is missing."""
+        question = pkgutil.resolve_name, "timesep:__version__"
+        try:
+            answer = self._client.run_on_scheduler(*question)
+        except ImportError as error:
+            answer = error
+        _require_version("the Dask scheduler, which unpacks each task,", answer)
+        for worker, answer in self._client.run(*question, on_error="return").items():
+            _require_version(f"the Dask worker at {worker}", answer)
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Dask raises errors of several types when its scheduler is lost."""
+        try:
+            yield
+        except Exception as error:
+            lost = isinstance(error, CancelledError | self._dask.comm.CommClosedError)
+            if lost or self._client.status != "running":
+                raise OSError(f"the Dask scheduler at {self._address} was lost; run again to do the rest") from None
+            raise
+
+
+def _require_version(who: str, version: object) -> None:
+    if version != __version__:
+        has = f"has timesep {version}" if isinstance(version, str) else "lacks timesep"
+        raise OSError(f"{who} {has}; install timesep {__version__} on the scheduler and on every worker")
 
 
 def _watch_parent(stop: Any) -> None:

@@ -1,6 +1,5 @@
 """From a user's files, of whatever kind, to their separation."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
@@ -11,8 +10,9 @@ import numpy as np
 
 from timesep._control import Progress, stage
 from timesep.io import Events
-from timesep.io._folders import PathLike, files_in
+from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._options import Reading
+from timesep.io._read import TABLES, read_files
 from timesep.io.audio import SUFFIXES
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _READING = frozenset(field.name for field in fields(Reading))
 _SEPARATING = frozenset({"n_sources", "model", "search"})
 RECORDING_OPTIONS = frozenset({"n_sources", "zone"})
+INPUTS = TABLES | SUFFIXES
+"""The endings of the files that can be separated."""
 
 
 def separate_files(
@@ -36,33 +38,40 @@ def separate_files(
     and the events that it labels, in the order in which the functions of `timesep.report` take them.
     """
     options = checked_options(options)
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    given = as_paths(paths)
     kinds = {path.suffix.lower() in SUFFIXES for path in input_files(given)}
     if len(kinds) != 1:
         what = "both recordings and other files" if kinds else "no recordings and no .pgdf files"
         raise ValueError(f"there are {what} in {', '.join(map(str, given[:3]))}; name the files, or use timesep batch")
     if kinds.pop():
         return _separate_recording(given, options, threads, progress)
-    from timesep.io import read_events
+    events = read_files(given, reading_of(options), threads, stage(progress, 0, 0.1))
+    return separate_events(events, options, threads, stage(progress, 0.1, 1)), events
+
+
+def separate_events(
+    events: Events, options: dict[str, Any], threads: int | None, progress: Progress | None
+) -> "Separation":
     from timesep.timing import separate
 
-    reading = {name: value for name, value in options.items() if name in _READING}
-    events = read_events(given, **reading, threads=threads, progress=stage(progress, 0, 0.1))
-    rest = {name: value for name, value in options.items() if name in _SEPARATING}
-    result = separate(events.times, features=events.features, **rest, threads=threads, progress=stage(progress, 0.1, 1))
-    return result, events
+    own = {name: value for name, value in options.items() if name in _SEPARATING}
+    return separate(events.times, features=events.features, **own, threads=threads, progress=progress)
+
+
+def reading_of(options: dict[str, Any]) -> Reading:
+    return Reading(**{name: value for name, value in options.items() if name in _READING})
 
 
 def input_files(paths: Sequence[Path]) -> list[Path]:
     """`paths`, with each folder replaced by the recordings and click files in it."""
-    return [file for path in paths for file in (files_in(path, {*SUFFIXES, ".pgdf"}) if path.is_dir() else [path])]
+    return list(files_in(paths, {*SUFFIXES, ".pgdf"}))
 
 
 def checked_options(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, in a fixed order."""
     if unknown := options.keys() - _READING - _SEPARATING:
         raise ValueError(f"{sorted(unknown)} are no options; there are {sorted(_READING | _SEPARATING)}")
-    Reading(**{name: value for name, value in options.items() if name in _READING})
+    reading_of(options)
     given = {name: value for name, value in sorted(options.items()) if value is not None}
     return given | ({"features": list(given["features"])} if "features" in given else {})
 

@@ -9,18 +9,27 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from timesep import __version__, report
 from timesep._reason import one_line, reason
-from timesep.batch._separate import RECORDING_OPTIONS, separate_files
-from timesep.io import Outputs, write_table
+from timesep.batch._edits import digest, keep_if_edited
+from timesep.batch._separate import RECORDING_OPTIONS, reading_of, separate_events, separate_files
+from timesep.batch._side_files import read_unless_side_file
+from timesep.io import Events, Outputs, write_table
+from timesep.io._events import NoEvents
 from timesep.io._starts import log_of
-from timesep.io._write import text_columns
+from timesep.io._write import as_text
 from timesep.io.audio import SUFFIXES
 from timesep.report._summary import FORMAT, provenance
 
+if TYPE_CHECKING:
+    from timesep.timing import Separation
+
 Record = dict[str, Any]
+"""What became of a file: its result, or the reason under "error" or "left_out". "kept" marks an outdated result."""
 _ENDS = 1 << 16
 """Bytes at each end of a file that are hashed. With its size and date, they tell whether it has changed."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -37,6 +46,8 @@ class Task:
     options: dict[str, Any]
     bin_width: float
     threads: int | None
+    left_out: str | None = None
+    """Why the file is not to be done in this run."""
 
     @property
     def path(self) -> Path:
@@ -62,66 +73,96 @@ class Task:
         others = [
             path for path in (beside, Path(f"{self.path}-wal")) if path and path.is_file() and path.stat().st_size
         ]
-        inputs = [_fingerprint(path) for path in (self.path, *others)]
+        inputs = [fingerprint(path) for path in (self.path, *others)]
         return {"timesep": __version__, "inputs": inputs, "options": self.own_options(), "bin_width": self.bin_width}
 
-    def finished(self) -> Record | None:
-        """The record of an earlier run, if it still holds."""
+    def stored(self) -> Record | None:
+        """The record of an earlier run, if its table is there too."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             record: Record = json.loads(self.record.read_bytes())
-            if (
-                record["format"] == FORMAT
-                and record["key"] == self.key()
-                and record["table_bytes"] == self.table.stat().st_size
-            ):
+            if record["format"] == FORMAT and self.table.is_file():
                 return record
         return None
 
+    def settled(self) -> Record | None:
+        """The file's record, if there is nothing to do. A table that someone has edited still counts as done."""
+        record = self.stored()
+        with suppress(OSError):
+            if record and record.get("key") == self.key():
+                return record
+        if not self.left_out:
+            return None
+        return _kept(record) if record else {"file": self.name, "left_out": self.left_out}
+
     def failure(self, why: str) -> Record:
         """The record of a file that could not be done. It is not stored, so that the next run tries again."""
-        return {"file": self.name, "error": why.removeprefix(f"{self.path}: ").replace(str(self.path), self.name)}
+        earlier = self.stored()
+        return (_kept(earlier) if earlier else {"file": self.name}) | {"error": self.within(why)}
+
+    def within(self, message: str) -> str:
+        """`message`, without the path of the folder."""
+        return message.removeprefix(f"{self.path}: ").replace(str(self.path), self.name)
+
+
+def _kept(record: Record) -> Record:
+    return record | {"kept": "this result is from an earlier run, with other settings or input"}
 
 
 def run_task(task: Task) -> Record:
     """Separate one file and store the result. Only a lack of room to store it raises an error."""
     try:
         with _own_warnings() as notes:
-            return _separate_and_store(task, notes)
+            # Dask runs again the finished tasks of a worker that dies.
+            return task.settled() or _separate_and_store(task, notes)
+    except NoEvents as error:
+        return {"file": task.name, "left_out": task.within(reason(error))}
     except Exception as error:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             raise OSError(error.errno, error.strerror, str(task.out)) from None
         return task.failure(reason(error))
 
 
+def _separate(task: Task) -> tuple["Separation", Events]:
+    if task.path.suffix.lower() in SUFFIXES:
+        result, events = separate_files(task.path, threads=task.threads, **task.own_options())
+        if events.recording and not any(run.frames for run in events.recording.runs):
+            raise ValueError("it holds no sound")
+        return result, events
+    events = read_unless_side_file(task.path, reading_of(task.options), task.threads)
+    return separate_events(events, task.options, task.threads, None), events
+
+
 def _separate_and_store(task: Task, notes: list[str]) -> Record:
     key = task.key()
-    # The record goes first and comes back last, so that it never vouches for another run's table.
-    task.record.unlink(missing_ok=True)
-    task.table.unlink(missing_ok=True)
-    result, events = separate_files(task.path, threads=task.threads, **task.own_options())
-    if events.recording and not any(run.frames for run in events.recording.runs):
-        raise ValueError("it holds no sound")
-    counts = text_columns(report.counts(result, events, task.bin_width)) if events.unit == "s" else {}
-    record = provenance(result, events, task.own_options()) | {"file": task.name, "key": key}
+    result, events = _separate(task)
+    counts = _cells(report.counts(result, events, task.bin_width)) if events.unit == "s" else {}
+    record: Record = provenance(result, events, task.own_options()) | {"file": task.name, "key": key}
     for path in (task.table, task.record):
         path.parent.mkdir(parents=True, exist_ok=True)
+    # The record takes its name last, so that it never vouches for a table that is not there yet.
     with Outputs() as outputs:
         table = outputs.add(task.table)
         write_table(report.labelled(result, events), table, events.table.dialect if events.table else None)
-        record["table_bytes"] = table.stat().st_size
+        record |= {"table_bytes": table.stat().st_size, "table_sha256": digest(table)}
+        keep_if_edited(task.table, record["table_sha256"], (task.stored() or {}).get("table_sha256"), task.record)
         record["warnings"] = [note.replace(str(task.path), task.name) for note in dict.fromkeys(notes)]
-        record["tables"] = {"trains": text_columns(report.trains(result, events)), "counts": counts}
+        record["tables"] = {"trains": _cells(report.trains(result, events)), "counts": counts}
         outputs.add(task.record).write_text(json.dumps(record))
     return record
 
 
-def _fingerprint(path: Path) -> dict[str, Any]:
+def _cells(frame: pd.DataFrame) -> dict[str, list[str]]:
+    texts = as_text(frame).astype(object)
+    return {str(name): list(map(str, column)) for name, column in texts.where(texts.notna(), "").items()}
+
+
+def fingerprint(path: Path) -> dict[str, Any]:
     status = path.stat()
     with path.open("rb") as file:
-        digest = hashlib.sha256(file.read(_ENDS))
+        ends = hashlib.sha256(file.read(_ENDS))
         file.seek(max(status.st_size - _ENDS, _ENDS))
-        digest.update(file.read(_ENDS))
-    return {"bytes": status.st_size, "modified_ns": status.st_mtime_ns, "ends_sha256": digest.hexdigest()}
+        ends.update(file.read(_ENDS))
+    return {"bytes": status.st_size, "modified_ns": status.st_mtime_ns, "ends_sha256": ends.hexdigest()}
 
 
 _lock, _catching = threading.Lock(), ExitStack()

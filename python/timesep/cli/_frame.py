@@ -30,6 +30,7 @@ _TABLE_OPTIONS = (
     click.option("--rate", type=float, metavar="HZ", help="Sample rate, if the times are sample numbers."),
     click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if no number shows it."),
+    click.option("--encoding", metavar="NAME", help="Of text that is not Unicode or Western, such as cp1251."),
     zone_option,
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, table of a database, or PAMGuard detector."),
     click.option("--channel", type=int, help="Use only the rows of this channel, numbered as in the file."),
@@ -41,12 +42,6 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_TABLE_OPTIONS):
         command = option(command)
     return command
-
-
-def check_picture_path(path: Path) -> None:
-    """Refuse, before any work is done, a name that matplotlib could not write."""
-    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff", ".webp"):
-        raise ValueError(f"a picture cannot be written as {path.name}; end its name in .png, .pdf or .svg")
 
 
 def warn(message: str) -> None:

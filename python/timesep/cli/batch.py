@@ -1,5 +1,6 @@
 """`timesep batch`."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from timesep.cli._separating import separating_options
 
 PARTLY_DONE = 3
 """The exit status when some files failed. A run that stopped gives 1, and a wrong option 2."""
+_SHOWN = 10
+"""Left-out files that are named on the screen. A recorder may leave thousands."""
 
 
 @click.command(no_args_is_help=True)
@@ -37,7 +40,7 @@ def command(folder: Path, output: Path, **options: Any) -> None:
     """Separate every table and recording in FOLDER, and write one summary.
 
     A rerun skips what is done, and redoes what has changed. If some files fail, the rest go on, and the exit status
-    is 3.
+    is 3. A file that fails keeps its earlier result.
     """
     from timesep.batch import run
 
@@ -45,6 +48,10 @@ def command(folder: Path, output: Path, **options: Any) -> None:
         outcome = run(folder, output, progress=progress, **options)
     for name, why in outcome.reasons.items():
         click.echo(one_line(f"Failed: {name}: {why}"), err=True)
+    for name, why in islice(outcome.left_out_reasons.items(), _SHOWN):
+        click.echo(one_line(f"Left out: {name}: {why}"), err=True)
+    if outcome.left_out > _SHOWN:
+        click.echo(one_line(f"Left out: {outcome.left_out - _SHOWN:,} more; see {output / 'left-out.csv'}"), err=True)
     effort = f" in {outcome.effort:,.6g} s of recording" * bool(outcome.effort)
     click.echo(f"{outcome.done:,} done, {outcome.skipped:,} skipped as already done, {outcome.failed:,} failed")
     click.echo(one_line(f"{outcome.events:,} events{effort}; see {output / 'summary.csv'}"))

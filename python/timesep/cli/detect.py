@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, threads_option, zone_option
+from timesep.cli._frame import INPUT, OUTPUT, progress_bar, threads_option, zone_option
 
 
 @click.command("detect")
@@ -38,15 +38,14 @@ def command(
     `timesep separate` takes the same files and tells which are animals.
     """
     from timesep import clicks, io
-    from timesep.io._write import check_table_path, write_rows
+    from timesep.cli._outputs import Kind, add_output
+    from timesep.io._write import write_rows
 
-    if output:
-        check_table_path(output)
-    if plot:
-        check_picture_path(plot)
+    kinds: list[tuple[Path | None, Kind]]
+    kinds = [(output, "table"), (raven, "Raven table"), (audacity, "label file"), (plot, "picture")]
     timeline = io.read_timeline(recordings, zone=zone)
     with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs:
-        drafts = {path: outputs.add(path) for path in (output, raven, audacity, plot) if path}
+        drafts = {path: add_output(outputs, path, kind) for path, kind in kinds if path}
         with progress_bar("Detecting") as progress:
             given = {name: value for name, value in settings.items() if value is not None}
             events = clicks.detect(timeline, progress=progress, **given)

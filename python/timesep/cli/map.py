@@ -8,7 +8,7 @@ import click
 
 from timesep._control import Progress, stage
 from timesep._reason import one_line
-from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, table_options, threads_option
+from timesep.cli._frame import INPUT, OUTPUT, progress_bar, table_options, threads_option
 
 if TYPE_CHECKING:
     import numpy as np
@@ -69,14 +69,14 @@ def command(
     """
     from timesep import io, rhythm
     from timesep.batch._separate import input_files
+    from timesep.cli._outputs import add_output
 
     grid = {name: options.pop(name) for name in _GRID}
     if not start < end:
         raise ValueError(f"--start is {start} and --end is {end}; give a start before the end")
     rhythm.pri_map([], **grid)  # Refuses bad settings before any work.
-    check_picture_path(output)
     with io.Outputs(inputs=input_files(paths)) as outputs:
-        draft = outputs.add(output)
+        draft = add_output(outputs, output, "picture")
         with progress_bar("Mapping") as progress:
             events, result = _read(paths, trains, options, threads, stage(progress, 0, 0.8))
             times = events.times[(events.times >= start) & (events.times <= end)]

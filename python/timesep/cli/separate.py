@@ -7,14 +7,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from timesep._reason import one_line
-from timesep.cli._frame import INPUT, OUTPUT, check_picture_path, progress_bar, threads_option
+from timesep.cli._frame import INPUT, OUTPUT, progress_bar, threads_option
 from timesep.cli._separating import separating_options
 
 if TYPE_CHECKING:
+    from timesep.cli._outputs import Kind
     from timesep.io import Events
     from timesep.timing import Separation
 
-_TABLES = ("output", "trains", "counts")
+_OUTPUTS: dict[str, "Kind"] = {
+    "output": "table",
+    "trains": "table",
+    "counts": "table",
+    "raven": "Raven table",
+    "audacity": "label file",
+    "plot": "picture",
+    "report": "report",
+}
 
 
 @click.command(no_args_is_help=True)
@@ -36,20 +45,17 @@ def command(paths: tuple[Path, ...], bin_width: float, threads: int | None, **op
     """
     from timesep import report
     from timesep.batch._separate import checked_options, input_files, separate_files
+    from timesep.cli._outputs import add_output
     from timesep.io import Outputs
-    from timesep.io._write import check_table_path
     from timesep.report._summary import provenance
 
-    targets = {name: path for name in (*_TABLES, "raven", "audacity", "plot", "report") if (path := options.pop(name))}
-    if table := next((path for name, path in targets.items() if name not in ("plot", "report")), None):
-        targets["settings"] = table.with_name(f"{table.name}.timesep.json")
-    if "plot" in targets:
-        check_picture_path(targets["plot"])
+    targets = {name: path for name in _OUTPUTS if (path := options.pop(name))}
     options = checked_options(options)
     with Outputs(inputs=input_files(paths)) as outputs:
-        drafts = {name: outputs.add(path) for name, path in targets.items()}
-        for name in drafts.keys() & _TABLES:
-            check_table_path(targets[name])
+        drafts = {name: add_output(outputs, path, _OUTPUTS[name]) for name, path in targets.items()}
+        if table := next((path for name, path in targets.items() if name not in ("plot", "report")), None):
+            targets["settings"] = table.with_name(f"{table.name}.timesep.json")
+            drafts["settings"] = outputs.add(targets["settings"])
         with progress_bar("Separating") as progress:
             result, events = separate_files(paths, threads=threads, progress=progress, **options)
         given = {"inputs": [path.name for path in paths], **options, "bin_width": bin_width}

@@ -81,7 +81,8 @@ def command(
     import numpy as np
 
     from timesep import Source, io, simulate
-    from timesep.io._write import check_table_path, write_rows
+    from timesep.cli._outputs import add_output
+    from timesep.io._write import write_rows
     from timesep.io.audio import SUFFIXES
 
     sound = output is not None and output.suffix.lower() in SUFFIXES
@@ -90,7 +91,8 @@ def command(
             "--clutter, --echoes and --features are for tables; for sound see timesep.simulate.click_audio"
         )
     table = output.with_suffix(".truth.csv") if output and sound else output
-    check_table_path(table or "")
+    if output and table and sound and output.exists() and not table.exists():
+        raise ValueError(f"{output} exists, and has no {table.name} to show that it was simulated; give another name")
     rng = np.random.default_rng(seed)
     if kind == "whales":
         mixture = simulate.whales(n_sources, duration, miss=miss, clutter=clutter, seed=rng)
@@ -107,9 +109,9 @@ def command(
         write_rows(sys.stdout, frame)
         return
     with io.Outputs() as outputs:
-        io.write_table(frame, outputs.add(table))
+        io.write_table(frame, add_output(outputs, table, "table"))
         if sound:
-            _write_sound(outputs.add(output), mixture, duration, seed)
+            _write_sound(add_output(outputs, output, "sound file"), mixture, duration, seed)
     click.echo(one_line(f"Wrote {len(frame):,} events of {n_sources} sources to {output}" + f" and {table}" * sound))
 
 

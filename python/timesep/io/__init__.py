@@ -1,8 +1,8 @@
 """Users' own files in and out."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from timesep._lazy import importer
 from timesep.io._events import Events
 from timesep.io._whole import Outputs
 
@@ -34,9 +34,4 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """Work on sound alone does not wait for pandas."""
-        if name not in _HOMES:
-            raise AttributeError(f"module 'timesep.io' has no attribute {name!r}")
-        return getattr(import_module(f"timesep.io.{_HOMES[name]}"), name)
+    __getattr__ = importer(__name__, _HOMES)  # Work on sound alone does not wait for pandas.

@@ -6,25 +6,29 @@ import warnings
 import zoneinfo
 from contextlib import suppress
 from datetime import datetime, tzinfo
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?P<zone>Z|[+-]\d\d:?\d\d)?")
-ISO_BYTES = "S40"
-"""Holds the longest `ISO` date and a few bytes more, so that a longer cell cannot pass for one."""
+from timesep.io._starts import utc_offset
 
-_BLOCK = 1 << 14
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
+_DAYS = {  # The ways to write a day, and their formats. {a} and {b} are the day and the month, in a column's order.
+    r"\d{4}([-/.])\d\d?[-/.]\d\d?": r"%Y\1%m\1%d",
+    r"\d{8}(?=[T_ ]\d{6})": "%Y%m%d",
+    r"\d\d?([-/.])\d\d?[-/.](?:\d{4}|\d\d)": r"{a}\1{b}\1{year}",
+    r"\d{4}([-/ ])[A-Za-z]{3,9}[-/ ]\d\d?": r"%Y\1{month}\1%d",
+    r"\d\d?(\.? |-)[A-Za-z]{3,9}(\.?[- ])(?:\d{4}|\d\d)": r"%d\1{month}\2{year}",
+    r"[A-Za-z]{3,9}(\.? )\d\d?(,? )\d{4}": r"{month}\1%d\2%Y",
+}
 _DATE = re.compile(
-    r"(?P<day>\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(?:\d{4}|\d\d)|\d{8}(?=[T_ ]\d{6})"
-    r"|\d\d?[- ][A-Za-z]{3,9}\.?[- ](?:\d{4}|\d\d)|[A-Za-z]{3,9}\.? \d\d?,? \d{4})"
-    r"(?:(?:[Tt_]|,? +)(?P<clock>\d\d?:\d\d(?::\d\d)?|\d{6})(?P<fraction>[.,]\d+)? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?P<zone>[Zz]|UTC|GMT|(?:UTC)?[+-]\d\d(?::?\d\d)?)?)?"
+    rf"(?P<lead>\s*)(?P<day>{'|'.join(_DAYS)})(?:(?P<gap>[Tt_]|,?\s+)(?P<clock>\d\d?:\d\d(?::\d\d)?|\d{{6}})"
+    r"(?:(?P<mark>[.,])\d+)?(?P<half>\s?[AaPp][Mm])?)?(?P<zone>\s*(?:[Zz]|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)?\s*)"
 )
+_SPELLINGS = 24
+"""The most formats and zones in one column."""
 
 
 def is_date(cell: str) -> bool:
@@ -66,25 +70,31 @@ def read_dates(column: "pd.Series[Any]", day_first: bool | None, zone: str | Non
         if column.dt.tz is not None:
             return _nanoseconds(column.dt.tz_convert(None))
         return to_utc(_nanoseconds(column), zone)
-    with suppress(ValueError):
-        return _read_iso(np.asarray(column.to_numpy(), ISO_BYTES), zone)
-    if column.dtype.kind == "S":
-        column = column.astype(object).str.decode("utf-8", "replace")
-    found = [_DATE.fullmatch(_plain(str(cell))) for cell in column.tolist()]
-    days = _read_days({parts["day"] for parts in found if parts}, day_first, str(column.name))
-    iso = [f"{days[parts['day']]}T{_clock(parts)}" if parts else "" for parts in found]
-    dates = _nanoseconds(pd.to_datetime(iso, format="ISO8601", errors="coerce"))
-    codes, zones = pd.factorize(np.array([parts and parts["zone"] for parts in found], object))
-    if len(zones) and zone is None and not np.isnat(dates[codes < 0]).all():
-        raise ValueError(f"only some dates in column {column.name!r} state a zone; give that of the others with --zone")
-    dates[codes < 0] = to_utc(dates[codes < 0], zone)
-    return np.asarray(dates - np.array([*map(_offset, zones), 0], "m8[m]")[codes])
+    cells, name = column.reset_index(drop=True).dropna().astype(str), str(column.name)
+    dates, zoned = np.full(len(column), np.datetime64("NaT", "ns")), np.zeros(len(column), bool)
+    for _ in range(_SPELLINGS):  # Each round reads the cells that are spelled as the first that is left.
+        if cells.empty:
+            break
+        left = np.arange(len(cells)) > 0
+        if parts := _DATE.fullmatch(cells.iloc[0]):
+            if day_first is None and re.match(r"\d\d?[-/.]\d", parts["day"]):
+                day_first = _is_day_first(cells, name)
+            alike = cells[cells.str.endswith(parts["zone"])].str.removesuffix(parts["zone"])
+            read = _nanoseconds(pd.to_datetime(alike, format=_format(parts, day_first), errors="coerce", cache=False))
+            rows = alike.index[~np.isnat(read)]
+            dates[rows], zoned[rows] = read[~np.isnat(read)] - utc_offset(parts["zone"]), bool(parts["zone"].strip())
+            left &= np.isnat(dates[cells.index])
+        cells = cells[left]
+    if zoned.any() and zone is None and not np.isnat(dates[~zoned]).all():
+        raise ValueError(f"only some dates in column {name!r} state a zone; give that of the others with --zone")
+    dates[~zoned] = to_utc(dates[~zoned], zone)
+    return dates
 
 
-def read_clock_times(column: "pd.Series[Any]") -> NDArray[np.timedelta64]:
-    """Times of day or durations, NaT where a cell holds none. 12:30.5 has minutes and seconds."""
+def read_clock_times(column: "pd.Series[Any]") -> NDArray[np.float64]:
+    """Times of day or durations in seconds, NaN where a cell holds none. 12:30.5 has minutes and seconds."""
     if column.dtype.kind == "m":
-        return column.to_numpy("m8[ns]")
+        return np.asarray(column.dt.total_seconds())
     spans: list[float] = []
     for cell in column.tolist():
         text = _plain(str(cell)).upper().replace(",", ".")
@@ -93,7 +103,7 @@ def read_clock_times(column: "pd.Series[Any]") -> NDArray[np.timedelta64]:
             fields = [fields[0] % 12 + 12 * text.endswith("PM"), *fields[1:], 0][:3]
         spans.append(sum(field * 60**place for place, field in enumerate(reversed(fields))))
     seconds = np.array(spans)
-    return np.asarray(np.rint(np.where(seconds < 9e9, seconds, np.nan) * 1e9), "m8[ns]")
+    return np.where(seconds < 1e9, seconds, np.nan).round(9)
 
 
 def unwrap(seconds: NDArray[np.float64], name: str) -> NDArray[np.float64]:
@@ -123,92 +133,33 @@ def _nanoseconds(dates: Any) -> NDArray[np.datetime64]:
     ).astype("M8[ns]")
 
 
-def _read_iso(cells: NDArray[np.bytes_], zone: str | None) -> NDArray[np.datetime64]:
-    """The quick way, for ISO dates of a few lengths and zones. Raises ValueError for any others."""
-    dates, zoned = np.empty(len(cells), "M8[ns]"), set()
-    for start in range(0, len(cells), _BLOCK):
-        block, out = np.ascontiguousarray(cells[start : start + _BLOCK]), dates[start : start + _BLOCK]
-        left: Any = slice(None)
-        for _ in range(32):
-            if not (first := ISO.fullmatch(block[left][0].decode())):
-                raise ValueError
-            zoned.add(bool(first["zone"]))
-            out[left], unlike = _read_alike(block[left], first)
-            if unlike is None:
-                break
-            left = np.arange(len(block))[left][unlike]
-        else:
-            raise ValueError
-    if len(zoned) > 1:
-        raise ValueError
-    return dates if True in zoned else to_utc(dates, zone)
+def _format(parts: re.Match[str], day_first: bool | None) -> str:
+    """The format of a date, without its zone. pandas' own guess fails on years of two digits, and on AM and PM."""
+    text = parts.string[parts.start("day") :]
+    day = next(found.expand(spelling) for pattern, spelling in _DAYS.items() if (found := re.match(pattern, text)))
+    a, b = ("%d", "%m") if day_first else ("%m", "%d")
+    year, month = (
+        "%Y" if re.search(r"\d{4}", parts["day"]) else "%y",
+        "%B" if re.search("[a-z]{4}", text, re.I) else "%b",
+    )
+    day = parts["lead"] + day.format(a=a, b=b, year=year, month=month)
+    if not (clock := parts["clock"]):
+        return day
+    fields = ["%I" if parts["half"] else "%H", "%M", "%S"]
+    clock = ":".join(fields[: clock.count(":") + 1]) if ":" in clock else "".join(fields)
+    fraction = f"{parts['mark']}%f" if parts["mark"] else ""
+    return day + parts["gap"] + clock + fraction + (f"{parts['half'][:-2]}%p" if parts["half"] else "")
 
 
-def _read_alike(
-    cells: NDArray[np.bytes_], first: re.Match[str]
-) -> tuple[NDArray[np.datetime64], NDArray[np.bool_] | None]:
-    """The dates that differ from the `first` only in their digits, and which cells, if any, are not such."""
-    zone = first["zone"] or ""
-    shape = re.sub(r"\d", "0", first[0].removesuffix(zone))
-    least, reach = _template(shape, zone)
-    digits = cells.view(np.uint8) - least[: cells.nbytes]
-    wrong = digits > reach[: cells.nbytes]
-    unlike = np.asarray(wrong.reshape(len(cells), -1).any(axis=1)) if wrong.any() else None
-    nanoseconds = np.zeros(len(cells), np.int64)
-    for place in (17, 18, *range(20, len(shape))):
-        nanoseconds *= 10
-        nanoseconds += digits[place :: cells.itemsize]
-    nanoseconds *= 10 ** (9 - len(shape[20:]))
-    # The first 16 letters hold the minute, which seldom changes.
-    words = cells.view(np.uint64).reshape(len(cells), -1)
-    new = np.flatnonzero(np.r_[True, (words[1:, 0] != words[:-1, 0]) | (words[1:, 1] != words[:-1, 1])])
-    minutes = _nanoseconds(cells[new].astype("S16").astype("M8[m]") - np.timedelta64(_offset(zone), "m"))
-    return minutes.repeat(np.diff(new, append=len(cells))) + nanoseconds.view("m8[ns]"), unlike
-
-
-@lru_cache(maxsize=8)
-def _template(shape: str, zone: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """For each letter of a block of dates, its least code and how much greater that may be."""
-    least = np.array([shape + zone], ISO_BYTES).view(np.uint8)
-    reach = np.where((least == ord("0")) & (np.arange(len(least)) < len(shape)), 9, 0).astype(np.uint8)
-    reach[17] = 5
-    return np.tile(least, _BLOCK), np.tile(reach, _BLOCK)
-
-
-def _offset(zone: str) -> int:
-    """Minutes east of UTC."""
-    digits = re.sub(r"\D", "", zone).ljust(4, "0")
-    return (60 * int(digits[:2]) + int(digits[2:])) * (-1 if "-" in zone else 1)
-
-
-def _clock(parts: re.Match[str]) -> str:
-    clock = parts["clock"] or "0:00"
-    hour, minute, second = [*clock.split(":"), "00"][:3] if ":" in clock else (clock[:2], clock[2:4], clock[4:])
-    hours = int(hour) % 12 + 12 * (parts["half"].lower() == "pm") if parts["half"] else int(hour)
-    return f"{hours:02}:{minute}:{second}.{(parts['fraction'] or '.0')[1:10]}"
-
-
-def _read_days(days: set[str], day_first: bool | None, name: str) -> dict[str, str]:
-    """Each of `days` as year-month-day. One order of day and month holds for all."""
-    pairs = {day: found for day in sorted(days) if (found := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d+)", day))}
-    if day_first is None:
-        if any(int(found[1]) > 12 for found in pairs.values()):
-            day_first = True
-        elif any(int(found[3]) > 12 for found in pairs.values()):
-            day_first = False
-        elif doubtful := [day for day, found in pairs.items() if int(found[1]) != int(found[3]) and found[2] != "."]:
-            raise ValueError(
-                f"{doubtful[0]!r} in column {name!r} may have its day or its month first; "
-                "give --day-first or --month-first"
-            )
-    read = {}
-    for day in days:
-        spelling = "mixed"
-        if found := pairs.get(day):
-            spelling = found[2].join(
-                [*(("%m", "%d") if day_first is False else ("%d", "%m")), "%y" if len(found[4]) == 2 else "%Y"]
-            )
-        elif found := re.match(r"\d{4}([-/.]?)", day):
-            spelling = found[1].join(["%Y", "%m", "%d"])
-        read[day] = str(pd.to_datetime(day, format=spelling, errors="coerce"))[:10]
-    return read
+def _is_day_first(cells: "pd.Series[str]", name: str) -> bool:
+    """One order of day and month holds for a whole column. Dotted dates have the day first."""
+    days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2\d+", text))]
+    if any(int(day[1]) > 12 for day in days):
+        return True
+    if any(int(day[3]) > 12 for day in days):
+        return False
+    if doubtful := [day[0] for day in days if int(day[1]) != int(day[3]) and day[2] != "."]:
+        raise ValueError(
+            f"{doubtful[0]!r} in column {name!r} may have its day or its month first; give --day-first or --month-first"
+        )
+    return True

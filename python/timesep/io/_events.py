@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from timesep.io._timeline import Timeline
 
 
+class NoEvents(ValueError):
+    """A file that is whole, but holds something other than events. A batch passes it over."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Events:
     """Events in the order of their file, ready for ``separate(events.times, features=events.features)``."""
@@ -51,11 +55,3 @@ class Events:
             raise ValueError("these events have no start date; use their times")
         fraction, whole = np.modf(self.times if times is None else times)
         return np.asarray(self.origin + whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))
-
-
-def merge_spans(spans: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The union of (start, end) rows, as rows that ascend and do not touch."""
-    starts, ends = spans[np.argsort(spans[:, 0])].T
-    ends = np.maximum.accumulate(ends)
-    gaps = np.flatnonzero(starts[1:] > ends[:-1])
-    return np.column_stack([starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]])

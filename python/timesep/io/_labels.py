@@ -2,17 +2,12 @@
 
 import re
 from dataclasses import replace
-from pathlib import PureWindowsPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from timesep.io._numbers import read_numbers
-from timesep.io._starts import name_start
 from timesep.io._table import Table
-from timesep.io._times import Times
 
 AUDACITY = ("start_s", "end_s", "label", "low_hz", "high_hz")
 """The columns of a table that was an Audacity file."""
@@ -20,29 +15,6 @@ AUDACITY = ("start_s", "end_s", "label", "low_hz", "high_hz")
 
 def is_raven(table: Table) -> bool:
     return bool(table.find("Selection") and table.find("Begin Time (s)"))
-
-
-def clock_times(table: Table, times: Times, rows: NDArray[np.bool_], zone: str | None) -> Times:
-    """Raven lays its sound files end to end. If their names give their starts, put the gaps back."""
-    name = table.find("Begin File", "Begin Path")
-    if name is None or not rows.any():
-        return times
-    codes, files = pd.factorize(table.column(name)[rows].ffill().bfill())
-    found = [name_start(PureWindowsPath(str(file).strip()).name, zone) for file in files]
-    starts = np.array([start.date for start in found if start], "M8[ns]")
-    offset = table.find("File Offset (s)", "File Offset")
-    if not len(files) or len(starts) < len(files) or (offset is None and len(files) > 1):
-        return times
-    shifts: NDArray[Any] = np.zeros(len(files))
-    if offset:
-        # The offset is rounded, and the begin time is not.
-        offsets = read_numbers(table.column(offset)[rows], table.dialect.decimal)[0].astype(np.float64)
-        shifts = pd.Series(times.values - offsets).groupby(codes).median().to_numpy()
-        shifts = np.where(np.abs(shifts) < 1e-3, 0, shifts)
-    if not np.isfinite(shifts).all():
-        return times
-    begins = (starts - starts.min()) / np.timedelta64(1, "s") - shifts
-    return times._replace(values=times.values + begins[codes], origin=starts.min())
 
 
 def as_audacity(table: Table) -> Table | None:

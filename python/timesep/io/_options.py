@@ -23,6 +23,7 @@ class Reading:
     zone: str | None = None
     sheet: str | None = None
     channel: int | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.features, str):
@@ -37,6 +38,10 @@ class Reading:
             raise ValueError(f"decimal is {self.decimal!r}; give '.' or ','")
         if self.channel is not None:
             whole_number(self.channel, "channel", 0, 4096)
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"encoding is {self.encoding!r}; give a name such as utf-8, cp1251 or shift_jis") from None
         if self.zone is not None:
             from timesep.io._dates import time_zone
 

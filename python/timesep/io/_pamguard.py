@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._features import recognised
-from timesep.io._numbers import read_numbers
 from timesep.io._options import Reading
 from timesep.io._table import Table
 from timesep.io._times import Times
@@ -38,7 +37,7 @@ def one_group(
 
     A second group of channels hears the same animals again.
     """
-    bits = np.nan_to_num(_numbers(table, table.named("ChannelBitmap"))[rows]).clip(-(2**31), 2**32).astype(np.int64)
+    bits = np.nan_to_num(table.numbers(table.named("ChannelBitmap"))[rows]).clip(-(2**31), 2**32).astype(np.int64)
     if not len(bits) or (channel is None and (bits == bits[0]).all()):
         return np.ones(len(bits), bool)
     groups, group, sizes = np.unique(bits, return_inverse=True, return_counts=True)
@@ -74,9 +73,9 @@ def precise_times(table: Table, times: Times, rows: NDArray[np.bool_], reading: 
     """`UTC`, made finer by the sample count if there is one."""
     values = times.values
     if name := table.find("startSeconds"):
-        values = by_sample_count(values, _numbers(table, name)[rows], 1.0)
+        values = by_sample_count(values, table.numbers(name)[rows], 1.0)
     elif name := table.find("startSample"):
-        values = by_sample_count(values, _numbers(table, name)[rows], reading.rate)
+        values = by_sample_count(values, table.numbers(name)[rows], reading.rate)
     return times._replace(values=values)
 
 
@@ -114,7 +113,3 @@ def by_sample_count(
     restored = np.empty_like(seconds)
     restored[order] = np.where(astray[run], clock, fitted)
     return restored
-
-
-def _numbers(table: Table, name: str) -> NDArray[np.float64]:
-    return read_numbers(table.column(name), table.dialect.decimal)[0].astype(np.float64)

@@ -1,6 +1,7 @@
 """PAMGuard's binary click files. Records vary in length, so each field is gathered from all of them at once."""
 
 import mmap
+import statistics
 import struct
 import warnings
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._control import Progress
+from timesep.io._events import NoEvents
+from timesep.io._options import Reading
 from timesep.io._table import Table, from_frame
 
 _CHUNK = struct.Struct(">ii")
@@ -20,10 +23,7 @@ _FILE_FOOTER, _MODULE_HEADER = -2, -3
 _NANOS, _CHANNELS, _UID, _SAMPLE, _DURATION, _BAND, _MILLIS, _DELAYS = (1 << bit for bit in range(1, 9))
 _WORDS = (0x400, 0x800, 0x1000, 0x2000)  # Sequence map, noise, signal and signal excess: four bytes each.
 _LAST_MILLIS = 7e12  # The year 2191.
-
-
-class OtherModule(ValueError):
-    """A sound PAMGuard file that holds something other than clicks."""
+_HOUR, _SLACK = 3_600_000, 60_000  # Milliseconds. A click may be dated a little outside its file.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,18 +33,18 @@ class _Clicks:
     columns: dict[str, NDArray[Any]]
     start: int
     end: int
-    """Of the recording, in milliseconds since 1970."""
+    """By the header and the footer, in milliseconds since 1970; 0 if there is no footer."""
 
 
 def read_pgdf(
-    paths: Sequence[Path], module: str | None, progress: Progress | None
+    paths: Sequence[Path], reading: Reading, progress: Progress | None
 ) -> tuple[Table, NDArray[np.datetime64]]:
     """The clicks in `paths`, and the dates at which each file starts and ends. Other modules' files are passed over."""
     files, other = [], None
     for done, path in enumerate(paths, 1):
         try:
             files.append(_read_file(path))
-        except OtherModule as error:
+        except NoEvents as error:
             other = error
         except ValueError as error:
             if len(paths) == 1:
@@ -55,26 +55,48 @@ def read_pgdf(
     if not files:
         raise other if other and len(paths) == 1 else ValueError("none of its .pgdf files holds clicks")
     modules = sorted({file.module for file in files})
-    files = sorted((file for file in files if module in (None, file.module)), key=lambda file: file.start)
+    files = sorted((file for file in files if reading.sheet in (None, file.module)), key=lambda file: file.start)
     if len({file.module for file in files}) != 1:
         raise ValueError(f"it holds the clicks of the detectors {modules}; choose one with --sheet")
     columns = {name: np.concatenate([file.columns[name] for file in files]) for name in files[0].columns}
+    if np.isfinite(delays := columns.pop("delay_samples")).any():
+        columns["delay_s"] = np.fmin(columns["delay_s"], (delays / (reading.rate or _rate(columns))).round(10))
     columns["UTC"] = columns["UTC"].astype("M8[ms]")
     frame = pd.DataFrame({name: values for name, values in columns.items() if name == "UTC" or _known(values)})
     frame["UTC"] = frame["UTC"].dt.tz_localize("UTC")
     names = pd.Categorical([file.name for file in files])
     frame["BinaryFile"] = names.repeat([len(file.columns["UTC"]) for file in files])
-    return from_frame(frame), np.array([(file.start, file.end) for file in files], "M8[ms]")
+    return from_frame(frame), _spans(files)
 
 
-def holds_clicks(path: Path) -> bool:
-    """False only for a sound file of another module, such as the whistle detector."""
-    try:
-        with path.open("rb") as file:
-            _read_header(file.read(1 << 12))
-    except (ValueError, OSError) as error:
-        return not isinstance(error, OtherModule)
-    return True
+def _header_shift(file: _Clicks) -> int | None:
+    """The milliseconds that put a file's header and footer round its clicks, if they are in another zone."""
+    if not len(millis := file.columns["UTC"]) or file.end < file.start:
+        return None
+    shifts = sorted(range(-14 * _HOUR, 14 * _HOUR + 1, _HOUR // 4), key=lambda shift: (shift % _HOUR > 0, abs(shift)))
+    least, most = int(millis.max()) - file.end - _SLACK, int(millis.min()) - file.start + _SLACK
+    return next((shift for shift in shifts if least <= shift <= most), None)
+
+
+def _spans(files: list[_Clicks]) -> NDArray[np.datetime64]:
+    """When each file starts and ends, on the clock of the clicks. A file that cannot tell follows the others."""
+    shifts = [_header_shift(file) for file in files]
+    usual = statistics.mode([shift for shift in shifts if shift is not None] or [0])
+    if shift := next(filter(None, shifts), 0):
+        warnings.warn(f"the headers' clock is {shift / _HOUR:g} h from the clicks', which was used", stacklevel=2)
+    spans = []
+    for file, own in zip(files, shifts, strict=True):
+        start, end = np.array([file.start, max(file.start, file.end)]) + (usual if own is None else own)
+        spans.append((file.columns["UTC"].min(initial=start), file.columns["UTC"].max(initial=end)))
+    return np.array(spans).astype("M8[ms]")
+
+
+def _rate(columns: dict[str, NDArray[Any]]) -> float:
+    """The sample rate, which no file states, from the sample numbers against the dates; NaN if they are too few."""
+    lag = max(len(columns["UTC"]) // 8, 1)
+    samples, millis = (columns[name][lag:] - columns[name][:-lag] for name in ("startSample", "UTC"))
+    usable = (samples > 0) & (millis > 0)
+    return float(np.median(1000 * samples[usable] / millis[usable])) if usable.any() else np.nan
 
 
 def _known(values: NDArray[Any]) -> bool:
@@ -99,8 +121,7 @@ def _read_file(path: Path) -> _Clicks:
     if not ((millis >= 0) & (millis < _LAST_MILLIS)).all():
         raise ValueError("it is damaged: a click has an impossible date")
     end = int.from_bytes(others.get(_FILE_FOOTER, b"")[4:12], "big")
-    end = max(int(millis.max(initial=start)), end if end < _LAST_MILLIS else 0)
-    return _Clicks(path.name, module, columns, int(millis.min(initial=start)), end)
+    return _Clicks(path.name, module, columns, start, end if end < _LAST_MILLIS else 0)
 
 
 def _read_header(head: bytes) -> tuple[int, int, str, int]:
@@ -123,7 +144,7 @@ def _read_header(head: bytes) -> tuple[int, int, str, int]:
     except struct.error:
         raise ValueError("it is cut short within its header") from None
     if not kind.endswith("Click Detector") or stream != "Clicks":
-        raise OtherModule(f"it holds no clicks, but the {stream!r} of the {kind!r} module {module!r}")
+        raise NoEvents(f"it holds no clicks, but the {stream!r} of the {kind!r} module {module!r}")
     if not 0 <= start < _LAST_MILLIS:
         raise ValueError("it is damaged: it has an impossible start date")
     return int.from_bytes(head[8:12], "big"), start, module, position + extra
@@ -140,7 +161,7 @@ def _walk(data: mmap.mmap, position: int) -> tuple[list[int], dict[int, bytes], 
             starts.append(position)
         else:
             others[kind] = data[position + 8 : position + min(length, 32)]
-        position += length
+        position += 48 if (kind, length) == (_FILE_FOOTER, 36) else length  # Early footers state too little.
     return starts, others, position
 
 
@@ -192,9 +213,12 @@ def _read_records(cursor: _Cursor, layout: int, version: int) -> dict[str, NDArr
     cursor.at += 4  # The channels that triggered.
     kind = cursor.take(">i2", body)
     cursor.at += 4 * (version >= 2)
-    if version <= 3:
-        (delay,) = cursor.floats(body, 1)
+    (delay_samples,) = cursor.floats(body & (version <= 3), 1)
     bearing, elevation = cursor.floats(body, 2)
+    if layout <= 4:  # A pair of angles is a cone round the array's axis, and a roll about that.
+        cone, roll = bearing, elevation
+        bearing = np.where(np.isnan(roll), cone, np.arctan2(np.sin(cone) * np.cos(roll), np.cos(cone)))
+        elevation = np.arcsin(np.sin(cone) * np.sin(roll))
     if version >= 3:
         cursor.floats(body, 0)
     cursor.at += 2 * (version <= 3)
@@ -208,5 +232,6 @@ def _read_records(cursor: _Cursor, layout: int, version: int) -> dict[str, NDArr
         "bearing_deg": np.degrees(bearing).round(4),
         "elevation_deg": np.degrees(elevation).round(4),
         "delay_s": delay.round(10),
+        "delay_samples": delay_samples,
         "amplitude_db": (20 * np.log10(np.where(peak > 0, peak, np.nan))).round(3),
     }

@@ -1,6 +1,5 @@
 """From any file of events to `Events`."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,23 +11,25 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._control import Progress, core_threads
+from timesep._spans import merge_spans
 from timesep.io import _labels, _pamguard, _stores
-from timesep.io._events import Events, merge_spans
+from timesep.io._events import Events
 from timesep.io._features import read_features, recognised
-from timesep.io._folders import PathLike, files_in
-from timesep.io._numbers import read_numbers
+from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._options import Reading
 from timesep.io._pgdf import read_pgdf
+from timesep.io._pod import PODS, read_pod
+from timesep.io._restarts import on_one_clock
 from timesep.io._table import Table
 from timesep.io._text import read_text
 from timesep.io._times import event_rows, find_times
-from timesep.io.audio import SUFFIXES as SOUNDS
+from timesep.io.audio import SUFFIXES
 
 _MOST_FEATURES = 16
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATABASES = (".sqlite3", ".sqlite", ".db")
 TABLES = frozenset(
-    {".csv", ".tsv", ".tab", ".txt", ".parquet", ".npy", ".h5", ".hdf5", ".pgdf", *WORKBOOKS, *DATABASES}
+    {".csv", ".tsv", ".tab", ".txt", ".bcl", ".parquet", ".npy", ".h5", ".hdf5", ".pgdf", *PODS, *WORKBOOKS, *DATABASES}
 )
 """The endings by which files of events are known in a folder. A file with another ending is read as text."""
 
@@ -45,6 +46,7 @@ def read_events(
     zone: str | None = None,
     sheet: str | None = None,
     channel: int | None = None,
+    encoding: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Events:
@@ -53,8 +55,8 @@ def read_events(
     Parameters
     ----------
     path : path
-        A text table, workbook, Parquet, NumPy or HDF5 file; a Raven or Audacity file; a PAMGuard database; or
-        PAMGuard click files (.pgdf), singly, as a list or in a folder.
+        A text table, workbook, Parquet, NumPy or HDF5 file; a Raven or Audacity file; a C-POD, F-POD or SoundTrap
+        click file; a PAMGuard database; or PAMGuard click files (.pgdf), singly, as a list or in a folder.
     time : str, optional
         The column of times. Found by its name if left out.
     features : sequence of str, optional
@@ -73,6 +75,8 @@ def read_events(
         The sheet of a workbook, the table of a database, or the click detector of a PAMGuard folder.
     channel : int, optional
         Use only the rows of this channel, numbered as in the file.
+    encoding : str, optional
+        That of a text table, such as "cp1251". Needed only if it is neither Unicode nor Western.
     threads, progress : optional
         With 1, large text tables are read on one thread. `progress` is given the share of the .pgdf files read.
 
@@ -81,23 +85,31 @@ def read_events(
     ValueError
         If the file is damaged or ambiguous. The message names the row, or the option that settles it.
     """
-    reading = Reading(time, features, unit, rate, day_first, decimal, zone, sheet, channel)
+    reading = Reading(time, features, unit, rate, day_first, decimal, zone, sheet, channel, encoding)
+    return read_files(as_paths(path), reading, threads, progress)
+
+
+def read_files(paths: list[Path], reading: Reading, threads: int | None, progress: Progress | None = None) -> Events:
     one_thread = core_threads(threads) == 1
-    paths = [Path(one) for one in ([path] if isinstance(path, str | os.PathLike) else path)]
     try:
-        if len(paths) == 1 and not paths[0].is_dir() and paths[0].suffix.lower() != ".pgdf":
-            reading = replace(reading, rate=rate or (None if unit else _stores.spike_rate(paths[0])))
-            return _from_table(_read_table(paths[0], reading, one_thread), reading)
-        return _from_pgdf(paths, reading, progress)
+        if len(paths) != 1 or paths[0].is_dir() or paths[0].suffix.lower() == ".pgdf":
+            files = list(files_in(paths, [".pgdf"]))
+            if not files or any(file.suffix.lower() != ".pgdf" for file in files):
+                raise ValueError("only .pgdf files, or recordings, are read several as one; use timesep batch")
+            return _with_effort(*read_pgdf(files, reading, progress), reading)
+        if paths[0].suffix.lower() in PODS:
+            return _with_effort(*read_pod(paths[0], reading.zone), reading)
+        reading = replace(reading, rate=reading.rate or (None if reading.unit else _stores.spike_rate(paths[0])))
+        return _from_table(read_table(paths[0], reading, one_thread), reading)
     except ValueError as error:
         if len(paths) == 1:
             error.args = (f"{paths[0]}: {error}",)
         raise
 
 
-def _read_table(path: Path, reading: Reading, one_thread: bool) -> Table:
+def read_table(path: Path, reading: Reading, one_thread: bool = False) -> Table:
     suffix = path.suffix.lower()
-    if suffix in SOUNDS:
+    if suffix in SUFFIXES:
         raise ValueError("it is a recording; find its clicks with timesep.detect or timesep.batch.separate_files")
     if suffix in (".pgdx", ".pgnf"):
         raise ValueError("it is one of PAMGuard's index or noise files; give the .pgdf file of the same name")
@@ -112,14 +124,10 @@ def _read_table(path: Path, reading: Reading, one_thread: bool) -> Table:
         return _stores.read_parquet(path)
     if suffix == ".npy":
         return _stores.read_npy(path)
-    return read_text(path, reading.time, reading.decimal, one_thread)
+    return read_text(path, reading, one_thread)
 
 
-def _from_pgdf(paths: list[Path], reading: Reading, progress: Progress | None) -> Events:
-    files = [file for path in paths for file in (files_in(path, [".pgdf"]) if path.is_dir() else [path])]
-    if not files or any(file.suffix.lower() != ".pgdf" for file in files):
-        raise ValueError("only .pgdf files, or recordings, are read several as one; for other files use timesep batch")
-    table, spans = read_pgdf(files, reading.sheet, progress)
+def _with_effort(table: Table, spans: NDArray[np.datetime64], reading: Reading) -> Events:
     events, origin, second = _from_table(table, reading), spans.min().astype("M8[ns]"), np.timedelta64(1, "s")
     if events.origin is None and len(events):
         return events
@@ -136,6 +144,8 @@ def _from_table(table: Table, reading: Reading) -> Events:
     pamguard, raven = _pamguard.is_pamguard(table), _labels.is_raven(table)
     own = table.find("UTC") if pamguard else table.find("Begin Time (s)") if raven else None
     used = event_rows(table) & (_pamguard.click_rows(table) if pamguard else True)
+    if table.find("mticks") and (report := table.find("report")) and (state := table.find("state")):
+        used &= (table.column(report) == "D").to_numpy(bool) & (table.numbers(state) == 1)  # A SoundTrap's clicks.
     grouped = pamguard and table.find("ChannelBitmap")
     if reading.channel is not None and not grouped:
         used &= _on_channel(table, reading.channel)
@@ -143,15 +153,16 @@ def _from_table(table: Table, reading: Reading) -> Events:
     if grouped:
         kept = _pamguard.one_group(table, times.values, used, reading.channel)
         times, used[np.flatnonzero(used)] = times._replace(values=times.values[kept]), kept
+    times = on_one_clock(table, times, used, reading, raven)
+    if times.doubt:
+        warnings.warn(times.doubt, stacklevel=4)
     keys = _pamguard.click_keys(table) if pamguard else [table.named("Selection")] if raven else []
     rows, firsts = _merge_rows(table, keys, times.values, used)
     if times.column == own and pamguard:
         times = _pamguard.precise_times(table, times, used, reading)
-    elif times.column == own:
-        times = _labels.clock_times(table, times, used, reading.zone)
     if times.origin is not None and len(times.values) > 5 and not (times.values[:1000] % 1).any():
         warnings.warn(
-            "every time is a whole second, too coarse for clicks; export them with their fractions", stacklevel=3
+            "every time is a whole second, too coarse for clicks; export them with their fractions", stacklevel=4
         )
     if reading.features is None:
         names = (_pamguard.click_features(table) if pamguard else recognised(table))[:_MOST_FEATURES]
@@ -165,9 +176,9 @@ def _from_table(table: Table, reading: Reading) -> Events:
 
 
 def _on_channel(table: Table, channel: int) -> NDArray[np.bool_]:
-    channels = read_numbers(table.column(table.find("channel", "chan", "ch") or table.named("channel")), None)[0]
+    channels = table.numbers(table.find("channel", "chan", "ch") or table.named("channel"))
     if len(channels) and channel not in channels:
-        raise ValueError(f"no row is on channel {channel}; there are {np.unique(channels.astype(float))[:32].tolist()}")
+        raise ValueError(f"no row is on channel {channel}; there are {np.unique(channels)[:32].tolist()}")
     return np.asarray(channels == channel)
 
 

@@ -1,22 +1,33 @@
-"""When a recording starts: by its name, its SoundTrap log or its x.wav header."""
+"""When a recording starts, and who made it: by its header, its SoundTrap log or its name."""
 
 import re
 import struct
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-_CLOCK = r"(\d\d)[-:._h]?(\d\d)[-:._m]?(\d\d)"
-_END = r"(?:[._](\d{3}))?(?!\d)(z|[-_ ]?utc)?"
-_NAMES = (  # A serial number can look like a date, so the surest patterns come first.
-    r"^\d+\.(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)" + _END,
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_t .]?" + _CLOCK + _END,
-    r"(?<!\d)(\d\d)(\d\d)(\d\d)[-_t.]?(\d\d)(\d\d)(\d\d)" + _END,
+from timesep._audio import as_rate
+from timesep.io._chunks import read_chunks
+from timesep.io.audio import AudioFile
+
+_DAY, _CLOCK = r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)", r"(\d\d)[-:._h]?(\d\d)[-:._m]?(\d\d)"
+_END = (  # Not a rate, nor the date that follows. A dash begins a zone only in an ISO date; see name_start.
+    r"(?!\d)(?:(?:[.,](?=\d{1,6}(?!\d))|_(?=\d{3}(?!\d)))(\d+)(?!\d| ?k|hz))?"
+    r"(z(?![a-z])|(?:[-_ ]?(?:utc|gmt))?[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d)|[-_ ]?(?:utc|gmt)(?:[+-]\d\d?(?!\d))?)?"
 )
+_NAMES = (  # A serial number can look like a date, so the surest patterns come first.
+    r"(?<=\d\.)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)" + _END,
+    _DAY + r"[-_t $.@]?" + _CLOCK + _END,
+    r"(?<!\d)(\d\d)[-.]?(\d\d)[-.]?(\d\d)[-_t.]?" + _CLOCK + _END,
+    _DAY + r"[-_t ](\d\d)[-h]?(\d\d)()" + _END,
+)
+_LOST = 0.05
+"""Seconds of missing sound that a log may state of a whole file. Those seen state a few milliseconds."""
 
 
 class Start(NamedTuple):
@@ -29,19 +40,35 @@ class Start(NamedTuple):
     assumed: bool = False
     """Whether nothing gave the zone."""
     frame: int = 0
+    recorder: str = ""
+    """What tells its recorder from others: a serial number, or the name without its dates."""
 
 
-def read_starts(path: Path, zone: str | None) -> list[Start]:
-    """One start for each segment of an x.wav, one for another file that is dated, and none for one that is not."""
-    if segments := _segments(path):
-        return segments
-    named, logged = name_start(path.name, zone), _logged_start(log_of(path))
-    if named and logged and abs(named.date - logged.date) > np.timedelta64(2, "s"):
-        by_name, by_log = (np.datetime_as_string(start.date, "s") for start in (named, logged))
-        warnings.warn(
-            f"{path.name} starts at {by_log} UTC by its log, which was used, but {by_name} by its name", stacklevel=2
-        )
-    return [start for start in (logged, named) if start][:1]
+def read_starts(file: AudioFile, zone: str | None, fraction: bool) -> tuple[AudioFile, list[Start]]:
+    """`file` with its true rate, and the start of each of its stretches; none if it is not dated."""
+    path, chunks = file.path, read_chunks(file.path, b"fmt ", b"harp", b"guan")
+    if b"harp" in chunks:
+        try:
+            return _read_harp(file, chunks[b"harp"], *struct.unpack_from("<12xH", chunks.get(b"fmt ", b"")))
+        except (struct.error, ValueError) as error:
+            raise ValueError(f"{path} has a damaged x.wav header, so its times are unknown: {error}") from None
+    if re.search("(?i)threshold|trigger", file.comment) or path.stem.endswith("T"):
+        _refuse_triggered(path)
+    named, logged = name_start(path.name, zone, file.fs, fraction), _logged_start(log_of(path))
+    stated = logged or _stated_start(f"{file.comment}\n{chunks.get(b'guan', b'').decode(errors='replace')}", zone)
+    if named and stated:
+        apart = abs(named.date - stated.date) / np.timedelta64(1, "s")
+        if (apart if logged or apart > 14 * 3600 else (apart + 2) % 900 - 2) > 2:  # A header explains its own zone.
+            by_name, own = (np.datetime_as_string(start.date, "s") for start in (named, stated))
+            source = "log" if logged else "header"
+            warnings.warn(
+                f"{path.name} starts at {own} UTC by its {source}, which was used, but {by_name} by its name",
+                stacklevel=2,
+            )
+        elif stated.assumed or (apart < 1 and named.step < stated.step):
+            stated = named
+        stated = stated._replace(recorder=stated.recorder or named.recorder)
+    return file, [start for start in (stated, named) if start][:1]
 
 
 def log_of(path: Path) -> Path:
@@ -49,22 +76,61 @@ def log_of(path: Path) -> Path:
     return path.with_suffix(".log.xml")
 
 
-def name_start(name: str, zone: str | None) -> Start | None:
-    """The last date and time in a file name. They are in `zone`, or UTC."""
+def name_start(name: str, zone: str | None, rate: float = 0, fraction: bool = True) -> Start | None:
+    """The first date and time in a file name. Unless it states a zone it is in `zone`, or UTC."""
     for pattern in _NAMES:
-        for *fields, millis, utc in reversed(re.findall(f"(?={pattern})", name.lower())):
-            year, month, day, hour, minute, second = map(int, fields)
-            try:
-                local = datetime(year + (2000 if year < 70 else 1900) * (year < 100), month, day, hour, minute, second)
-            except ValueError:
-                continue
-            date = np.datetime64(local, "ns") + np.timedelta64(int(millis or 0), "ms")
-            if zone and not utc:
-                from timesep.io._dates import to_utc
-
-                date = to_utc(np.array([date]), zone)[0]
-            return Start(date, 0.002 if millis else 1.0, not (utc or zone))
+        first, rest = None, re.sub(r"(?i)\.[a-z]\w{1,3}$", "", name)
+        # From the right, since a serial number and the date after it can pass for a date and a time.
+        for found in reversed(list(re.finditer(f"(?=({pattern}))", rest.lower()))):
+            *fields, digits, stated = found.groups("")[1:]
+            with suppress(ValueError):
+                if first is None or found.end(1) <= first[0]:
+                    year, month, day, hour, minute, second = (int(field or 0) for field in fields)
+                    year += (2000 if year < 70 else 1900) * (year < 100)
+                    local = datetime(year, month, day, hour, minute, second)
+                    digits = digits * (fraction and int(digits or 0) not in (rate, rate / 1000))
+                    stated = stated * (not re.match(r"-\d", stated) or bool(re.search(r"\dt\d", found[1])))
+                    first, rest = (found.start(), local, digits, stated), rest[: found.start()] + rest[found.end(1) :]
+        if first:
+            return _start(*first[1:], zone)._replace(recorder=rest.strip("-_. "))
     return None
+
+
+def _start(local: datetime, fraction: str, stated: str, zone: str | None) -> Start:
+    date = np.datetime64(local, "ns") + np.timedelta64(int(fraction[:9].ljust(9, "0")), "ns")
+    if zone and not stated:
+        from timesep.io._dates import to_utc
+
+        date = to_utc(np.array([date]), zone)[0]
+    step = max(10.0 ** -len(fraction), 0.002)
+    return Start(date - utc_offset(stated), step, not (stated or zone))
+
+
+def utc_offset(zone: str) -> np.timedelta64:
+    """How far east of UTC a zone is that is written as Z, UTC-5, +0530 or the like."""
+    found = re.search(r"([+-])(\d\d?)(?::?(\d\d))?(?!\d)", zone)
+    return np.timedelta64(int(f"{found[1]}1") * (60 * int(found[2]) + int(found[3] or 0)) if found else 0, "m")
+
+
+def _stated_start(text: str, zone: str | None) -> Start | None:
+    """The start in an AudioMoth's comment, or in GUANO."""
+    serial = re.search(r"(?m)(?:by AudioMoth|^Serial:) *(\w+)", text)
+    with suppress(ValueError):
+        if found := re.search(r"Recorded at (\S+ \S+) \((UTC.*?)\)", text):
+            start = _start(datetime.strptime(found[1], "%H:%M:%S %d/%m/%Y"), "", found[2], zone)
+        elif found := re.search(r"(?m)^Timestamp: *((?:19|20)[\d-]{8}[T ][\d:]{8})\.?(\d*)(Z|[+-][\d:]+|)", text):
+            start = _start(datetime.fromisoformat(found[1]), found[2].rstrip("0"), found[3], zone)
+        return found and start._replace(recorder=serial[1] if serial else "")
+    return None
+
+
+def _refuse_triggered(path: Path) -> None:
+    """An AudioMoth writes one block of 512 bytes for each quiet stretch: 32 samples of 1 or -1, and then zeros."""
+    if count := path.stat().st_size // 512:
+        blocks = np.memmap(path, "<i2", "r", shape=(count, 256))
+        blocks = blocks[(np.abs(blocks[:, :32]) == 1).all(axis=1)]
+        if not blocks[:, 32:].any(axis=1).all():
+            raise ValueError(f"{path} is triggered, so its quiet stretches are cut out; expand it with AudioMoth's app")
 
 
 def _logged_start(log: Path) -> Start | None:
@@ -72,6 +138,13 @@ def _logged_start(log: Path) -> Start | None:
     if not log.is_file():
         return None
     text = log.read_text("utf-8", "replace")
+    if stream := re.search(r'<CFG ID="(\d+)"(?:(?!</CFG>).)*<SUFFIX>\s*wav\s*<', text, re.DOTALL):
+        text = "".join(re.findall(rf'<PROC_EVENT ID="{stream[1]}">[^>]*>', text))  # Click snippets have their own.
+    if (gap := re.search(r'CumulativeSamplingGap="(\d+) us', text)) and int(gap[1]) / 1e6 > _LOST:
+        warnings.warn(
+            f"by {log.name}, {int(gap[1]) / 1e6:.4g} s of sound were lost at unknown places, so later times are early",
+            stacklevel=2,
+        )
     if found := re.search(r'SamplingStartTimeUTC="((?:19|20)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d)', text):
         micros = re.search(r'SamplingStartTimeSubS="(\d{1,6}) us', text)
         with suppress(ValueError):
@@ -80,40 +153,18 @@ def _logged_start(log: Path) -> Start | None:
     return None
 
 
-def _segments(path: Path) -> list[Start]:
-    """The segments in the `harp` chunk of a WAV, which sound libraries skip."""
-    chunks: dict[bytes, bytes] = {}
-    with path.open("rb") as file:
-        if file.read(12)[::8] != b"RW":  # RIFF or RF64, then WAVE.
-            return []
-        for _ in range(64):
-            if len(head := file.read(8)) < 8 or head[:4] == b"data":
-                break
-            size, position = int.from_bytes(head[4:], "little"), file.tell()
-            if head[:4] in (b"fmt ", b"harp"):
-                chunks[head[:4]] = file.read(min(size, 1 << 24))
-            file.seek(position + size + size % 2)
-    if b"harp" not in chunks:
-        return []
-    try:
-        return _read_harp(chunks[b"harp"], *struct.unpack_from("<2xHI4xH", chunks.get(b"fmt ", b"")))
-    except (struct.error, ValueError) as error:
-        raise ValueError(f"{path} has a damaged x.wav header, so its times are unknown: {error}") from None
-
-
-def _read_harp(harp: bytes, channels: int, rate: int, frame_bytes: int) -> list[Start]:
+def _read_harp(file: AudioFile, harp: bytes, frame_bytes: int) -> tuple[AudioFile, list[Start]]:
+    """The segments of an x.wav. Theirs is the true rate: that of the WAV header may be made up for playback."""
     version, count = struct.unpack_from("<B35xH", harp)
-    padding = 4 * channels * (version == 2)
-    if not count or not frame_bytes:
-        raise ValueError("it lists no sound")
-    starts, frame = [], 0
+    padding, starts, rates, frame = 4 * file.channels * (version == 2), [], set[int](), 0
+    named = name_start(file.path.name, None)
     for index in range(count):
-        year, month, day, hour, minute, second, millis, length, own_rate = struct.unpack_from(
+        year, month, day, hour, minute, second, millis, length, rate = struct.unpack_from(
             "<6BH4xI4xI8x", harp, 56 + padding + index * (32 + padding)
         )
-        if own_rate != rate:
-            raise ValueError(f"segment {index + 1} has a rate of {own_rate} Hz, and the file {rate} Hz")
         date = np.datetime64(datetime(2000 + year % 200, month, day, hour, minute, second), "ns")
-        starts.append(Start(date + np.timedelta64(millis, "ms"), 0.002, frame=frame))
-        frame += length // frame_bytes
-    return starts
+        starts.append(Start(date + np.timedelta64(millis, "ms"), 0.002, False, frame, named.recorder if named else ""))
+        frame, rates = frame + length // max(frame_bytes, 1), rates | {rate}
+    if len(rates) != 1:
+        raise ValueError(f"its segments have the rates {sorted(rates)}" if rates else "it lists no sound")
+    return replace(file, fs=as_rate(rates.pop())), starts

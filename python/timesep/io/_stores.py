@@ -1,6 +1,7 @@
 """Tables in binary files: workbooks, Parquet, NumPy, HDF5 and SQLite."""
 
 import io
+import os
 import re
 import sqlite3
 import warnings
@@ -8,13 +9,15 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
-from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from timesep._extras import require
+from timesep.io._events import NoEvents
 from timesep.io._names import as_feature, as_time, squash, stated_unit
 from timesep.io._numbers import decimal_mark
 from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, from_frame, make_table
@@ -28,16 +31,9 @@ _PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Ch
 }
 
 
-def extra(module: str, name: str) -> Any:
-    """A heavy library, which the extra called `name` installs."""
-    try:
-        return import_module(module)
-    except ImportError:
-        raise ImportError(f"this needs {module.split('.')[0]}: pip install 'timesep[{name}]'") from None
-
-
 def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
     """The sheet that has a time column."""
+    require("python_calamine")
     from python_calamine import CalamineWorkbook
 
     with (
@@ -64,7 +60,9 @@ def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
 
 
 def read_parquet(path: Path) -> Table:
-    parquet = extra("pyarrow.parquet", "parquet")
+    require("pyarrow")
+    from pyarrow import parquet
+
     with path.open("rb") as file, _damage("a Parquet file"):
         frame = parquet.read_table(file).to_pandas(integer_object_nulls=True)
     return from_frame(frame.reset_index() if any(frame.index.names) else frame)
@@ -89,13 +87,15 @@ def spike_rate(path: Path) -> float | None:
     params = path.with_name("params.py")
     if path.name != "spike_times.npy" or not params.is_file():
         return None
-    found = re.search(rb"(?m)^sample_rate *= *(\d+\.?\d*(?:e\+?\d)?)\s*(?:#|$)", params.read_bytes())
+    found = re.search(rb"(?m)^sample_rate *= *(\d+\.?\d*(?:[eE][+-]?\d\d?)?)\s*(?:#|$)", params.read_bytes())
     return (float(found[1]) or None) if found else None
 
 
 def read_hdf5(path: Path) -> Table:
     """Pulses as the Turing Deinterleaving Challenge stores them, or else one vector for each column."""
-    h5py = extra("h5py", "hdf5")
+    require("h5py")
+    import h5py
+
     with path.open("rb") as stream, _damage("an HDF5 file"), h5py.File(stream, "r") as file:
         found = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset) and item.shape}
         columns = {name: item[()].reshape(-1) for name, item in found.items() if item.shape[1:] in ((), (1,))}
@@ -111,10 +111,14 @@ def read_hdf5(path: Path) -> Table:
     )
 
 
+def read_only_uri(path: PurePath) -> str:
+    """SQLite refuses the host that `Path.as_uri` gives to a network share, so here the host is part of the path."""
+    return f"file://{'/' * (not path.as_posix().startswith('/'))}{quote(os.fsencode(path.as_posix()))}?mode=ro"
+
+
 def read_database(path: Path, sheet: str | None) -> Table:
     """PAMGuard's table of all clicks if it has rows, else that of the marked ones; or the table named `sheet`."""
-    uri = f"{path.resolve().as_uri()}?mode=ro"
-    with _damage("an SQLite database"), closing(sqlite3.connect(uri, uri=True)) as database:
+    with _damage("an SQLite database"), closing(sqlite3.connect(read_only_uri(path.resolve()), uri=True)) as database:
         database.text_factory = lambda text: text.decode(errors="replace").strip()
 
         def select(name: str, limit: int = -1) -> sqlite3.Cursor:
@@ -123,18 +127,14 @@ def read_database(path: Path, sheet: str | None) -> Table:
         names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         kinds = [[name for name in names if name.lower().endswith(end)] for end in ("_clicks", "_offlineclicks")]
         filled = [[name for name in kind if select(name, 1).fetchone()] for kind in kinds]
-        chosen = (
-            [_pick(sheet, names, "table")] if sheet else filled[0] or filled[1] or (kinds[0] + kinds[1])[:1] or names
-        )
-        if len(chosen) != 1:
-            raise _Refusal(
-                f"choose one of its tables with --sheet: {chosen}; PAMGuard may keep clicks only in .pgdf files"
-            )
-        if not sheet and chosen[0] in kinds[1]:
-            warnings.warn(
-                f"{chosen[0]} holds only the clicks that were marked, and no bearings; all are in the .pgdf files",
-                stacklevel=2,
-            )
+        chosen = [_pick(sheet, names, "table")] if sheet else filled[0] or filled[1] or (kinds[0] + kinds[1])[:1]
+        if not chosen and any(name.lower().startswith("pamguard") for name in names):
+            raise NoEvents("it has no table of clicks; PAMGuard keeps them in .pgdf files")
+        if len(chosen := chosen or names) != 1:
+            raise _Refusal(f"choose one of its tables with --sheet: {chosen}")
+        if not sheet and any(kinds) and not filled[0]:
+            held = "only the clicks that were marked, and no bearings" if filled[1] else "no clicks"
+            warnings.warn(f"{chosen[0]} holds {held}; PAMGuard keeps all in .pgdf files", stacklevel=2)
         cursor = select(chosen[0])
         return from_frame(
             _with_integers(pd.DataFrame(cursor.fetchall(), columns=[name for name, *_ in cursor.description]))
@@ -150,7 +150,7 @@ def _damage(kind: str) -> Iterator[None]:
     """Libraries raise errors of many types for a damaged file."""
     try:
         yield
-    except (_Refusal, MemoryError):
+    except (_Refusal, NoEvents, MemoryError):
         raise
     except Exception as error:
         raise ValueError(f"it cannot be read as {kind}: {error}") from error

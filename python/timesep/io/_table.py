@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
 from timesep.io._names import as_time, squash, unit_of
-from timesep.io._numbers import is_number
+from timesep.io._numbers import is_number, read_numbers
 
 Rows = Sequence[Sequence[str]]
 COMMENT = r"#(?![A-Z/]+0?[!?]|N/A|#+$)"
@@ -82,6 +82,10 @@ class Table:
         if self.names.count(name) > 1:
             raise ValueError(f"{self.names.count(name)} columns are named {name!r}; rename all but one")
         return self.values[name]
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """The numbers in a column, NaN where a cell holds none."""
+        return read_numbers(self.column(name), self.dialect.decimal)[0].astype(np.float64)
 
     def unit(self, name: str) -> str | None:
         """What the row of units gives for a column."""
@@ -169,20 +173,12 @@ def make_table(
 
 def starts_with(column: "pd.Series[Any]", letter: str) -> NDArray[np.bool_]:
     """Which cells of `column` are text that starts with `letter`."""
-    if column.dtype.kind == "S":
-        cells = np.ascontiguousarray(column)
-        return np.asarray(cells.view(np.uint8)[:: cells.itemsize] == letter.encode()[0])
     if column.dtype.kind == "O":
         return column.astype(str).str.startswith(letter, na=False).to_numpy(bool, copy=True)
     return np.zeros(len(column), bool)
 
 
 def _blank(column: "pd.Series[Any]") -> NDArray[np.bool_]:
-    if column.dtype.kind == "S":
-        cells = np.ascontiguousarray(column)
-        blank = cells.view(np.uint8)[:: cells.itemsize] <= ord(" ")
-        blank[blank] = np.strings.strip(cells[blank]) == b""
-        return blank
     if column.dtype.kind == "O":
         return (column.isna() | column.astype(str).str.isspace()).to_numpy(bool, copy=True)
     return column.isna().to_numpy(copy=True)

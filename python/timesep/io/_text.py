@@ -1,25 +1,23 @@
 """Tables saved as text."""
 
+import codecs
 import csv
 import io
-import mmap
 import re
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import ftfy
 import pandas as pd
 
-from timesep.io._dates import ISO, ISO_BYTES
 from timesep.io._numbers import GROUPED, LONG, MISSING, decimal_mark
+from timesep.io._options import Reading
 from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, make_table
 
-_SAMPLE_BYTES = 1 << 18
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "mac_roman"]
+_SAMPLE = 1 << 18
 _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
 _NONE = "\x1f"  # The separator of a table with one column.
 
@@ -41,7 +39,6 @@ class _Body:
         """The cells, with the numbers of their rows."""
         if not isinstance(self.source, bytes) and self.source[0].stat().st_mtime_ns != self.source[1]:
             raise ValueError(f"{self.source[0]} has changed since it was read; read it again")
-        warnings.filterwarnings("ignore", category=pd.errors.DtypeWarning, module=__name__)
         cells: pd.DataFrame = pd.read_csv(
             io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source[0],
             sep=r"\s+" if self.dialect.separator == " " else self.dialect.separator,
@@ -54,52 +51,44 @@ class _Body:
             skipinitialspace=self.padded,
             keep_default_na=False,
             quoting=self.quoting,
+            low_memory=False,
             **options,
         )
         cells.index = pd.RangeIndex(self.layout.first + 1, self.layout.first + 1 + len(cells))
         return cells
 
 
-def read_text(path: Path, time: str | None, decimal: str | None, one_thread: bool) -> Table:
-    """A table with any separator, decimal mark and encoding, below any titles."""
-    with path.open("rb") as file:
-        status = path.stat()
-        large = status.st_size > _SAMPLE_BYTES and not one_thread
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
-    encoding = _encoding(data)
-    head = data[:_SAMPLE_BYTES].decode(encoding, "ignore")
-    if len(data) > _SAMPLE_BYTES:
+def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text without its byte-order mark, and the encoding that writes it as it was."""
+    try:
+        text, encoding = (data.decode(encoding), encoding) if encoding else ftfy.guess_bytes(data)
+    except UnicodeError as error:
+        raise ValueError(f"it is damaged, or needs another --encoding: {error}") from None
+    marked = text.startswith("\ufeff") and data.startswith(codecs.BOM_UTF8)
+    return text.removeprefix("\ufeff"), "utf-8-sig" if marked else codecs.lookup(encoding).name
+
+
+def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
+    """A table with any separator and decimal mark, below any titles."""
+    changed, data = path.stat().st_mtime_ns, path.read_bytes()
+    text, encoding = decode(data, reading.encoding)
+    if "\0" in text:
+        raise ValueError("it is damaged, or is no text table, or needs an --encoding such as utf-16-le")
+    head = text[:_SAMPLE]
+    if len(text) > _SAMPLE:
         head = head[: max(head.rfind("\n"), head.rfind("\r"))]
     try:
-        separator, rows, layout = _split(head, time)
+        separator, rows, layout = _split(head, reading.time)
         sample = [row for row in rows[layout.first :] if any(row)]
         layout = _check_widths(rows, layout)
-        decimal = decimal or decimal_mark(cell for row in sample[:10] for cell in row)
+        decimal = reading.decimal or decimal_mark(cell for row in sample[:10] for cell in row)
         dialect = Dialect(separator, decimal or ("." if separator == "," else None), encoding)
-        source = data if isinstance(data, bytes) else (path.absolute(), status.st_mtime_ns)
+        source = (path.absolute(), changed) if len(text) > _SAMPLE and not one_thread else data
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
         body = _Body(source, dialect, layout, width, any(f"{mark} " in head for mark in (separator, "\n", "\r")))
-        return _read_body(body, sample, separator == "\t" and data.find(b'"') >= 0)
+        return _read_body(body, sample, separator == "\t" and '"' in text)
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
-    except UnicodeError:
-        raise ValueError("it mixes text encodings; save it as UTF-8") from None
-
-
-def _encoding(data: bytes | mmap.mmap) -> str:
-    codes = np.frombuffer(data, np.int8)
-    if codes.min(initial=1) > 0:
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
-    # The lines round the first letter that is not ASCII are enough to go by.
-    zeros, odd = data.find(b"\0") >= 0, int(np.argmax(codes <= 0))
-    start, stop = data.rfind(b"\n", 0, odd) + 1, data.find(b"\n", odd + _SAMPLE_BYTES) + 1 or None
-    fitting = from_bytes(data[:] if zeros else data[start:stop], cp_isolation=_ENCODINGS, threshold=np.inf)
-    found = min(fitting, key=lambda match: not match.bom and (match.encoding != "utf_8" or zeros), default=None)
-    if found is None or (zeros and not found.encoding.startswith(("utf_16", "utf_32"))):
-        raise ValueError("it is damaged, or is no text table and lacks the ending of another format that timesep reads")
-    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
 
 def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
@@ -142,10 +131,8 @@ def _read_body(body: _Body, sample: Rows, tabs_and_quotes: bool) -> Table:
     anchor = layout.time or 0
     first = dict(enumerate(sample[0])) if sample else {}
     types: dict[int, Any] = {}
-    if not pd.__version__.startswith("2."):  # That would make an object of each cell's bytes.
-        types = {place: ISO_BYTES for place, cell in first.items() if ISO.fullmatch(cell)}
     if dialect.decimal is None and dialect.separator in (";", _NONE):
-        types |= {place: object for row in sample for place, cell in enumerate(row) if GROUPED.fullmatch(cell)}
+        types = {place: object for row in sample for place, cell in enumerate(row) if GROUPED.fullmatch(cell)}
     options = {
         "dtype": types,
         "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",

@@ -1,24 +1,24 @@
 """Sound files on one clock: consecutive files joined, and the gaps kept."""
 
-import os
+import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from timesep.io._events import merge_spans
-from timesep.io._folders import PathLike, files_in
+from timesep._dropouts import Faded
+from timesep._spans import merge_spans
+from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._starts import Start, read_starts
 from timesep.io.audio import SUFFIXES, AudioFile, open_audio
 
-_OVERLAP = 3.0
-"""Seconds by which one recorder's files may overlap, as its clock and its sample rate drift apart."""
+_CHANNEL = re.compile(r"(?i)(?<![a-z])(?:ch|chan|channel|hyd|hydrophone|mic|tr|track)[-_ ]?(?:\d+|[a-h])(?![a-z])")
+_MERGE = "if they are hydrophones of one array, merge them into one file with several channels"
 
 
 class Piece(NamedTuple):
@@ -37,6 +37,7 @@ class Run:
         self.fs, self.channels = self.pieces[0].file.fs, self.pieces[0].file.channels
         self.edges = [0, *accumulate(piece.frames for piece in self.pieces)]
         self.frames = self.edges[-1]
+        self.faded = Faded(self)
 
     def read(self, start: int, stop: int) -> NDArray[np.float32]:
         """Frames `start` up to `stop`, with shape (frames, channels)."""
@@ -65,8 +66,8 @@ class Timeline:
 
     @property
     def effort(self) -> NDArray[np.float64]:
-        """Start and end of each stretch that was recorded, in seconds."""
-        return merge_spans(np.array([(run.start, run.start + run.frames / run.fs) for run in self.runs]))
+        """Start and end of each stretch that was recorded, in seconds. Zeros are not, so this reads the sound once."""
+        return merge_spans(np.concatenate([run.start + run.faded.effort() for run in self.runs]))
 
     def locate(self, times: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """For each time, its index in `files` and the seconds into that file's sound."""
@@ -88,22 +89,25 @@ def read_timeline(paths: PathLike | Iterable[PathLike], *, zone: str | None = No
     Parameters
     ----------
     paths : path, or several
-        Sound files, or folders of them. Each starts when its x.wav header, its SoundTrap log or its name says.
+        Sound files, or folders of them. Each starts when its header, its SoundTrap log or its name says.
         If none is dated, they follow one another without gaps.
     zone : str, optional
         The time zone of dates in file names, such as "Europe/Oslo" or "+02:00". UTC is assumed, with a warning.
     """
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    found = [file for path in given for file in (files_in(path, SUFFIXES) if path.is_dir() else [path])]
+    found = list(files_in(given := as_paths(paths), SUFFIXES))
     if not found:
         raise ValueError(f"there is no sound file in {', '.join(map(str, given)) or 'an empty list'}")
-    files = [open_audio(path) for path in found]
+    # Numbers that count up from file to file are those of parts, though they may look like milliseconds.
+    tails = sorted(int(tail[0]) for path in found if (tail := re.search(r"(?<=\D)\d{1,4}$", path.stem)))
+    numbered = len(tails) == len(found) > 1 and tails == list(range(tails[0], tails[0] + len(tails)))
+    files, starts = zip(*(read_starts(open_audio(path), zone, not numbered) for path in found), strict=True)
     for file in files:
         if (file.fs, file.channels) != (files[0].fs, files[0].channels):
             shapes = (f"{one.path} has {one.channels} channels at {one.fs:g} Hz" for one in (files[0], file))
             raise ValueError(f"{' and '.join(shapes)}; take them one at a time, or with timesep batch")
-    starts = [read_starts(path, zone) for path in found]
     if not any(starts):
+        if len({own[0].lower() for path in found if (own := _CHANNEL.search(path.stem))}) > 1:
+            raise ValueError(f"{found[0]} and {found[-1]} are named as channels are; {_MERGE}")
         if len(files) > 1:
             warnings.warn("the files' names hold no dates, so they were joined without gaps", stacklevel=2)
         return Timeline((Run(0.0, (Piece(file, 0, file.frames) for file in files)),), None)
@@ -114,7 +118,15 @@ def read_timeline(paths: PathLike | Iterable[PathLike], *, zone: str | None = No
     if any(own[0].assumed for own in starts):
         warnings.warn("dates in file names were assumed to be UTC; if they are not, give --zone", stacklevel=2)
     pieces = [pair for file, own in zip(files, starts, strict=True) for pair in _cut(file, own)]
-    return _join(sorted(pieces, key=lambda pair: pair[0].date))
+    timeline = _join(sorted(pieces, key=lambda pair: pair[0].date), numbered)
+    recorders = list(dict.fromkeys(own[0].recorder for own in starts))
+    if 1 < len(recorders) < max(len(files), 3) and not numbered:  # Names that all differ hold a counter.
+        warnings.warn(
+            f"the files seem to be from several recorders, {recorders[0]!r} and {recorders[1]!r}, and were put on one "
+            "time line; give one recorder's files at a time, or use timesep batch",
+            stacklevel=2,
+        )
+    return timeline
 
 
 def _cut(file: AudioFile, starts: list[Start]) -> list[tuple[Start, Piece]]:
@@ -124,19 +136,46 @@ def _cut(file: AudioFile, starts: list[Start]) -> list[tuple[Start, Piece]]:
     return [(start, Piece(file, start.frame, end - start.frame)) for start, end in zip(starts, ends, strict=True)]
 
 
-def _join(pieces: list[tuple[Start, Piece]]) -> Timeline:
-    origin, end = pieces[0][0].date, -np.inf
+def _join(pieces: list[tuple[Start, Piece]], numbered: bool) -> Timeline:
+    """A piece follows the last without a gap unless it starts after that ends, as names may run slow."""
+    origin, end, slow = pieces[0][0].date, 0.0, 0.0
     runs: list[tuple[float, list[Piece]]] = []
-    for start, piece in pieces:
-        seconds = float((start.date - origin) / np.timedelta64(1, "s"))
-        if runs and (seconds < end - _OVERLAP or (seconds == runs[-1][0] and seconds < end - start.step / 2)):
-            raise ValueError(
-                f"{piece.file.path} starts {end - seconds:.6g} s before {runs[-1][1][-1].file.path} ends; "
-                "give one recorder's files at a time, or use timesep batch"
-            )
-        if abs(seconds - end) >= start.step - 1e-6:
-            runs.append((seconds, []))
-            end = seconds
+    for index, (start, piece) in enumerate(pieces):
+        seconds, fs = float((start.date - origin) / np.timedelta64(1, "s")), piece.file.fs
+        if not runs or seconds - end >= start.step - 1e-6:
+            runs.append((end := seconds, []))
+        else:
+            earlier, last = pieces[index - 1]
+            after = float((start.date - earlier.date) / np.timedelta64(1, "s"))
+            overlap, parts = last.frames / fs - after, not after and numbered and _are_parts(last.file, piece.file)
+            one = start.recorder == earlier.recorder or numbered
+            if one and overlap > -start.step and not parts and (repeated := _repeated(last, piece, after, start.step)):
+                piece = Piece(piece.file, piece.first + repeated, piece.frames - repeated)
+            elif overlap > (start.step if after else 0) and not parts:
+                if after < overlap or not one:
+                    raise ValueError(
+                        f"{piece.file.path} starts {overlap:.6g} s before {last.file.path} ends; "
+                        f"give one recorder's files at a time, or use timesep batch; {_MERGE}"
+                    )
+                slow = max(slow, end - seconds)
         runs[-1][1].append(piece)
-        end += piece.frames / piece.file.fs
+        end += piece.frames / fs
+    if slow:
+        warnings.warn(f"the files' dates run up to {slow:.3g} s behind their sound, which was joined", stacklevel=3)
     return Timeline(tuple(Run(*run) for run in runs), origin)
+
+
+def _are_parts(first: AudioFile, second: AudioFile) -> bool:
+    """Numbered files with one start are parts, unless they may be channels: as long as each other, and few."""
+    counted = re.search(r"(?i)(?:part|pt|seg|split)\D?\d+$|\d{3}$", second.path.stem)
+    return bool(counted) or not (first.frames == second.frames or _CHANNEL.search(second.path.stem[-12:]))
+
+
+def _repeated(last: Piece, piece: Piece, after: float, step: float) -> int:
+    """How many frames of `piece`, which starts about `after` seconds into `last`, are in that too."""
+    head, fs = piece.file.read(piece.first, piece.first + min(piece.frames, 64)), piece.file.fs
+    first, stop = max(round((after - step) * fs), 0), min(round((after + step) * fs) + len(head), last.frames)
+    tail = last.file.read(last.first + first, last.first + stop).tobytes()
+    if len(np.unique(head)) < 8 or not 0 <= (place := tail.find(head.tobytes())) == tail.rfind(head.tobytes()):
+        return 0  # Silence and tones match by chance.
+    return min(last.frames - first - place // head[0].nbytes, piece.frames)

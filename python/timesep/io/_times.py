@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from timesep._clock import since
 from timesep.io._dates import is_clock, is_date, read_clock_times, read_dates, to_utc, unwrap
-from timesep.io._names import SECONDS, as_time, squash, stated_unit, unit_of
+from timesep.io._names import SECONDS, as_part, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import Reading
 from timesep.io._table import COMMENT, Table, is_value, starts_with
 
 _SINCE_1970 = (9e8, 2.5e9)  # Seconds from 1998 to 2049: numbers in this range are dates.
 _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and MATLAB count days, and their ranges.
+_POD_MINUTES = (5e7, 8e7)  # From 1995 to 2052, as a C-POD or an F-POD counts them: on Excel's days.
+_MOST = {"min": 60, "s": 61, "ms": 61e3, "us": 61e6, "ns": 61e9}  # Of each part of a time.
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -33,22 +35,21 @@ class Times(NamedTuple):
 
 
 def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Times:
-    """The times of the rows that are `events`. Where several columns tell the same time, the finest.
-
-    A column of dates beside one of seconds dates those.
-    """
-    if reading.time is not None:
-        names = [table.named(reading.time)]
-    else:
-        doubts = {name: found.doubt for name in table.names if (found := as_time(name))}
-        names = [name for name, doubt in doubts.items() if doubt == min(doubts.values())]
+    """The times of the rows that are `events`. Where several columns tell the same time, the finest."""
+    doubts = {name: found.doubt for name in table.names if (found := as_time(name))}
+    names = [table.named(reading.time)] if reading.time is not None else _coarsest_part(table, doubts)
+    names = names or [name for name, doubt in doubts.items() if doubt == min(doubts.values())]
     if not names:
         headless = "" if table.headed else " (there is no header; if these are decimal commas, add the header 'time')"
         raise ValueError(f"no column is named as times are; choose one of {table.listing()} with --time{headless}")
-    read = [_read_column(table, name, reading, events) for name in names]
-    if len(read) > 1 and events.sum() > 1:
+    read = [read_column(table, name, reading, events) for name in names]
+    if reading.time is None and all(times.origin is not None and resolution(times) >= 1 for times in read):
+        # Whole seconds may be the starts of files. The times within those are dated later.
+        others = (read_column(table, name, reading, events) for name in doubts if name not in names)
+        read += [times for times in others if times.origin is None and resolution(times) < 1]
+    if len(read) > 1:
         read = [times for times in read if _steps(times) > 1] or read
-        read.sort(key=lambda times: (times.unit != "s", -_steps(times), times.origin is not None))
+        read.sort(key=lambda times: (times.unit != "s", times.origin is not None, -_steps(times)))
         if not all(_agree(read[0], other) for other in read[1:]):
             raise ValueError(
                 f"the columns {[times.column for times in read]} give different times; choose one with --time"
@@ -62,12 +63,7 @@ def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Tim
             f"row {table.values.index[row]} has {shown} in column {times.column!r}, which is no time; "
             "mend or delete that row"
         )
-    for other in read[1:] if times.origin is None and times.unit == "s" else ():
-        if other.origin is not None and len(lead := other.values - times.values) and abs(lead.max()) < 1e9:
-            times = times._replace(origin=other.origin + np.timedelta64(round(lead.max() * 1e9), "ns"))
-    if times.doubt:
-        warnings.warn(times.doubt, stacklevel=2)
-    return _with_fraction(table, times, events)
+    return times
 
 
 def event_rows(table: Table) -> NDArray[np.bool_]:
@@ -98,8 +94,6 @@ def event_rows(table: Table) -> NDArray[np.bool_]:
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
     return "" if pd.isna(cell) is True else str(cell).strip()
 
 
@@ -115,25 +109,94 @@ def from_dates(name: str, dates: NDArray[np.datetime64]) -> Times:
     return Times(name, seconds, np.datetime64(origin, "ns"))
 
 
-def _read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bool_]) -> Times:
-    column = table.column(name) if events.all() else table.column(name)[events]
+def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bool_]) -> Times:
+    """The times in one column, completed by the columns that hold their day or their finer parts."""
+    column, parts = table.column(name) if events.all() else table.column(name)[events], _parts(table)
     cells = [str(cell) for cell in column.iloc[:20].dropna()] if column.dtype.kind == "O" else []
     zone = None if re.search("utc|gmt", squash(name)) else reading.zone
-    if column.dtype.kind in "MS" or 3 * sum(map(is_date, cells)) > len(cells):
-        return from_dates(name, read_dates(column, reading.day_first, zone))
+    if column.dtype.kind == "M" or 3 * sum(map(is_date, cells)) > len(cells):
+        return _with_parts(table, from_dates(name, read_dates(column, reading.day_first, zone)), events)
     if column.dtype.kind == "m" or 3 * sum(map(is_clock, cells)) > len(cells):
-        spans = read_clock_times(column)
-        day = table.find("date", "day", "datum", "fecha", "date utc", "utc date", "begin date", "start date")
-        if day and not np.isnat(days := read_dates(table.column(day)[events], reading.day_first, None)).all():
-            return from_dates(name, to_utc(days.astype("M8[D]") + spans, zone))
-        return Times(name, unwrap(spans / np.timedelta64(1, "s"), name))
-    numbers, typed = read_numbers(column, reading.decimal or table.dialect.decimal)
-    named = as_time(name)
-    unit = reading.unit or typed or table.unit(name) or (named.unit if named else stated_unit(name))
-    return _from_numbers(name, numbers, unit if unit in (*SECONDS, "samples") else None, reading.rate)
+        no_seconds = "s" in parts and cells and all(re.fullmatch(r"\d+:\d\d", cell.strip()) for cell in cells)
+        seconds = read_clock_times(column) * (60 if no_seconds else 1)
+    elif name == parts.get("h") and "min" in parts:
+        seconds = table.numbers(name)[events] * 3600
+    else:
+        numbers, typed = read_numbers(column, reading.decimal or table.dialect.decimal)
+        named, part = as_time(name), as_part(name) if name in parts.values() and len(parts) > 1 else None
+        unit = reading.unit or typed or table.unit(name) or (named.unit if named else part or stated_unit(name))
+        times = _from_numbers(name, numbers, unit if unit in (*SECONDS, "samples") else None, reading.rate, zone)
+        return _with_parts(table, times, events) if part or times.origin is not None else times
+    seconds = _with_parts(table, Times(name, seconds), events).values
+    if np.isnat(days := _days(table, parts, reading, events)).all():
+        return Times(name, unwrap(seconds, name))
+    return from_dates(name, to_utc(days + _durations(seconds), zone))
 
 
-def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: float | None) -> Times:
+def resolution(times: Times) -> float:
+    """The longest of an hour, a minute, a second and its tenths that divides all `times`; 0 below a millisecond."""
+    phase = 0 if times.origin is None else int(times.origin.astype("M8[ns]").astype(np.int64)) % (3600 * 10**9) / 1e9
+    for step in (3600, 60, 1, 0.1, 0.01, 0.001):
+        parts = (times.values[:100], times.values)  # The first few rule most steps out.
+        if not any((np.abs((part + phase + step / 2) % step - step / 2) > 1e-7).any() for part in parts):
+            return step
+    return 0
+
+
+def _parts(table: Table) -> dict[str, str]:
+    """The column for each part of a date or a time. Of two, the plainer name."""
+    names = sorted((name for name in table.names if table.names.count(name) == 1), key=len, reverse=True)
+    return {part: name for name in names if (part := as_part(name))}
+
+
+def _coarsest_part(table: Table, doubts: dict[str, int]) -> list[str]:
+    """The column to start from, if the time is split over several and no other is sure to hold it."""
+    parts = _parts(table)
+    split = [parts[unit] for unit in ("h", *_MOST) if unit in parts]
+    if len(split) < 2 or any(doubt == 0 and not as_part(name) for name, doubt in doubts.items()):
+        return []
+    beyond = any(
+        (table.numbers(parts[unit]) > most).any() for unit, most in _MOST.items() if parts.get(unit) in split[1:]
+    )
+    return [] if beyond or (table.numbers(split[0]) % 1 > 0).any() else split[:1]
+
+
+def _with_parts(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
+    """`times`, with each part added that is finer than they are. Spreadsheets tend to drop fractions of a second."""
+    parts, own = _parts(table), SECONDS.get(as_part(times.column) or "", np.inf)
+    for unit in (unit for unit in _MOST if unit in parts and SECONDS[unit] < own):
+        step, seconds = resolution(times), table.numbers(parts[unit])[events] * SECONDS[unit]
+        # A SoundTrap's ticks run past the second.
+        fits = squash(parts[unit]) == "mticks" or not (seconds > step + (step == 60)).any()
+        if SECONDS[unit] < step and fits and np.isfinite(seconds).any() and not (seconds < 0).any():
+            times = times._replace(values=times.values + (seconds if step > 1 else np.nan_to_num(seconds)))
+    return times
+
+
+def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray[np.bool_]) -> NDArray[np.datetime64]:
+    """The day of each event, from one column or from its year, month and day; NaT if there is none."""
+    if "year" in parts and "days" in parts:
+        years, days = table.numbers(parts["year"])[events], table.numbers(parts["days"])[events]
+        months = table.numbers(parts["month"])[events] if "month" in parts else 1
+        firsts = pd.DataFrame({"year": years + 2000 * (years < 100), "month": months, "day": 1})
+        return np.asarray(pd.to_datetime(firsts, errors="coerce").to_numpy("M8[D]") + _durations((days - 1) * 86400))
+    day = table.find("date", "datum", "fecha", "data", "date utc", "utc date", "begin date", "start date")
+    if day := day or parts.get("days"):
+        return read_dates(table.column(day)[events], reading.day_first, None).astype("M8[D]")
+    return np.array([], "M8[D]")
+
+
+def _durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
+    return np.asarray(np.rint(np.where(np.abs(seconds) < 9e9, seconds, np.nan) * 1e9), "m8[ns]")
+
+
+def _on_the_wall(name: str, seconds: NDArray[np.float64], zone: str | None) -> Times:
+    """Times from the seconds since 1970 that a clock in `zone` showed."""
+    whole = np.floor(seconds)
+    return from_dates(name, to_utc(whole.astype("M8[s]") + _durations(seconds - whole), zone))
+
+
+def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: float | None, zone: str | None) -> Times:
     with np.errstate(over="ignore"):
         values = numbers.astype(np.float64)
     finite = np.isfinite(values)
@@ -150,17 +213,18 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
         if ticks and "toa" not in key and _SINCE_1970[0] * ticks < least and most < _SINCE_1970[1] * ticks:
             start = int(least) // ticks
             offsets = since(numbers, numbers.dtype.type(start * ticks))
-            sure = unit or numbers.dtype.kind == "f" or re.search("stamp|utc|unix|posix|epoch|date", key)
+            sure = unit or numbers.dtype.kind == "f" or re.search("stamp|utc|unix|posix|epoch|date|rtime", key)
             doubt = None if sure else f"column {name!r} was read as {small} since 1970; if not, give --unit or --rate"
             return Times(name, offsets / ticks, np.datetime64(start * 10**9, "ns"), doubt=doubt)
+    if unit == "min" and _POD_MINUTES[0] < least and most < _POD_MINUTES[1]:
+        return _on_the_wall(name, values * 60 - 25569 * 86400, zone)
     doubtful = "toa" in key or "ofarrival" in key
     for epoch, (first, last) in _DAY_COUNTS.items():
         if unit in (None, "days") and first < least and most < last:
             dense, stamp = most - least < 1e-3 * (len(values) - 1), bool(re.search("stamp|utc", key))
             if unit or "date" in key or (dense and stamp):
-                start = int((float(least) - epoch) * 86400)
                 doubt = None if unit else f"column {name!r} was read as dates counted in days; if not, give --unit"
-                return Times(name, (values - epoch) * 86400 - start, np.datetime64(start * 10**9, "ns"), doubt=doubt)
+                return _on_the_wall(name, (values - epoch) * 86400, zone)._replace(doubt=doubt)
             doubtful |= bool(dense or stamp)
     if unit:
         return Times(name, values / round(1 / SECONDS[unit]) if SECONDS[unit] < 1 else values * SECONDS[unit])
@@ -171,18 +235,6 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
     return Times(name, values)
 
 
-def _with_fraction(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
-    """Some programs keep the fraction of a second in a column of its own, and spreadsheets tend to drop it."""
-    if times.origin is None or (times.values[:100] % 1).any() or (times.values % 1).any():
-        return times
-    for name in table.names:
-        if (unit := unit_of(squash(name).removeprefix("utc"))) in ("ms", "us", "ns"):
-            fraction = read_numbers(table.column(name)[events], None)[0].astype(np.float64) * SECONDS[unit]
-            if ((fraction >= 0) & (fraction < 1)).all():
-                return times._replace(values=times.values + fraction)
-    return times
-
-
 def _steps(times: Times) -> int:
     """How many different times there are among the first."""
     head = times.values[:1000]
@@ -191,7 +243,7 @@ def _steps(times: Times) -> int:
 
 def _agree(times: Times, other: Times) -> bool:
     """Whether `other` is the same clock, perhaps rounded to seconds or counted from elsewhere."""
-    if other.unit != times.unit:
+    if other.unit != times.unit or (other.origin is None) != (times.origin is None):
         return True
     difference = times.values - other.values
     difference = difference[np.isfinite(difference)]

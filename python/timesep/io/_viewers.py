@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep._spans import time_within
 from timesep.io._events import Events
 from timesep.io._folders import PathLike
 from timesep.io._labels import AUDACITY, is_raven
-from timesep.io._numbers import read_numbers
-from timesep.io._table import Table
-from timesep.io._write import inert, text_columns
+from timesep.io._write import as_text, inert
 
 _BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _LENGTH = 0.002
@@ -30,8 +29,10 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     """
     begin, end, low, high = _boxes(events)
     top = events.recording.runs[0].fs / 2 if events.recording else _TOP
+    numbers = _own_numbers(events, "Selection")
+    usable = _is_raven(events) and np.all((numbers >= 1) & (numbers < 2**31)) and len(set(numbers // 1)) == len(events)
     columns: dict[str, Any] = {
-        "Selection": np.arange(1, len(events) + 1),
+        "Selection": numbers.astype(int) if usable else np.arange(1, len(events) + 1),
         "View": "Spectrogram 1",
         "Channel": np.nan_to_num(_own_numbers(events, "Channel"), nan=1).clip(1).astype(int)
         if _is_raven(events)
@@ -50,17 +51,15 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     elif events.table and _is_raven(events):
         core = {events.table.find(name) for name in columns}
         own = events.table.frame().iloc[events.first_rows()]
+        columns |= {} if usable else {"input_Selection": own[events.table.named("Selection")].to_numpy()}
         columns |= {str(name): column.to_numpy() for name, column in own.items() if name not in core and name}
     for name, values in (annotations or {}).items():
         columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
         columns[name] = values
-    frame = pd.DataFrame(
-        {name: pd.Series(own, dtype=object) if isinstance(own, list) else own for name, own in columns.items()}
-    )
-    texts = map(_fields, text_columns(frame).values())
+    frame = as_text(pd.DataFrame(columns)).astype(object).fillna("")
     with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write("\t".join(_fields(inert(list(frame.columns)))) + "\n")
-        file.writelines(f"{line}\n" for line in map("\t".join, zip(*texts, strict=True)))
+        rows = zip(*(_fields([str(name), *map(str, column)]) for name, column in frame.items()), strict=True)
+        file.writelines("\t".join(row) + "\n" for row in rows)
 
 
 def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None = None) -> None:
@@ -68,14 +67,8 @@ def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None =
     begin, end, low, high = _boxes(events)
     labels = _fields([""] * len(events) if texts is None else inert(list(map(str, texts))))
     with Path(path).open("w", encoding="utf-8", newline="") as file:
-        for start, stop, text, bottom, top in zip(
-            begin.tolist(),
-            np.fmax(end, begin).tolist(),
-            labels,
-            np.fmax(low, -1).tolist(),
-            np.fmax(high, -1).tolist(),
-            strict=True,
-        ):
+        boxes = np.column_stack([begin, np.fmax(end, begin), np.fmax(low, -1), np.fmax(high, -1)]).tolist()
+        for (start, stop, bottom, top), text in zip(boxes, labels, strict=True):
             file.write(f"{start:.6f}\t{stop:.6f}\t{text}\n")
             if max(bottom, top) >= 0:
                 file.write(f"\\\t{bottom:.6f}\t{top:.6f}\n")
@@ -98,6 +91,8 @@ def _boxes(events: Events) -> list[NDArray[np.float64]]:
     if events.recording:
         index, offsets = events.recording.locate(events.times)
         begin = offsets + np.cumsum([0, *(file.frames / file.fs for file in events.recording.files)])[index]
+    elif events.table and events.effort is not None:
+        begin = time_within(events.effort, begin)
     return [begin, unknown, unknown, unknown]
 
 
@@ -106,10 +101,9 @@ def _is_raven(events: Events) -> bool:
 
 
 def _own_numbers(events: Events, name: str) -> NDArray[np.float64]:
-    table: Table | None = events.table
-    if table is None or (column := table.find(name)) is None:
+    if events.table is None or (column := events.table.find(name)) is None:
         return np.full(len(events), np.nan)
-    return read_numbers(table.column(column), table.dialect.decimal)[0].astype(np.float64)[events.first_rows()]
+    return events.table.numbers(column)[events.first_rows()]
 
 
 def _fixed(values: NDArray[np.float64], decimals: int) -> list[str]:

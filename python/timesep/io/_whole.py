@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, and never in place of an input."""
+"""Outputs that appear whole or not at all, and never in place of an input or a read-only file."""
 
 import os
 import shutil
@@ -11,6 +11,14 @@ from timesep.io._folders import PathLike
 
 PARTIAL = ".timesep-partial-"
 """How the name of an unfinished file begins."""
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a regular file; give the output a file name")
+    # The mode counts even for root, whom the system lets write anything.
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise ValueError(f"{path} is read-only; give the output another name, or let it be written")
 
 
 class Outputs:
@@ -30,11 +38,9 @@ class Outputs:
     def add(self, path: PathLike) -> Path:
         """The draft to write in place of `path`: a free name beside it, with the same ending."""
         target = Path(path)
-        if target.exists():
-            if any(given.exists() and target.samefile(given) for given in self._inputs):
-                raise ValueError(f"{path} is an input; give the output another name")
-            if not target.is_file():
-                raise ValueError(f"{path} is not a regular file; give the output a file name")
+        if target.exists() and any(given.exists() and target.samefile(given) for given in self._inputs):
+            raise ValueError(f"{path} is an input; give the output another name")
+        check_replaceable(target)
         target = target.resolve()
         if target in self._drafts:
             raise ValueError(f"{path} is named for two outputs; give each a name of its own")

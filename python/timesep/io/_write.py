@@ -1,8 +1,6 @@
 """Tables out: as text, a workbook or Parquet. A user's text never becomes a formula."""
 
-import csv
 import re
-from contextlib import suppress
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -11,14 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep._extras import require
 from timesep.io._events import Events
 from timesep.io._folders import PathLike
 from timesep.io._numbers import is_number
-from timesep.io._stores import extra
 from timesep.io._table import Dialect
 
 _TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
-_CHUNK = 1 << 16
 _SHEET_ROWS, _CELL_LETTERS = 1_048_575, 32_767
 _FORMULA = re.compile(r"\0(?:[\t\r]|\s*(?:[=@＝＠＋－]|[+-](?![\d.,]*(?:\0|\Z))))")
 
@@ -26,9 +23,9 @@ _FORMULA = re.compile(r"\0(?:[\t\r]|\s*(?:[=@＝＠＋－]|[+-](?![\d.,]*(?:\0|\
 def check_table_path(path: PathLike) -> None:
     """Refuse, before any work is done, a name that `write_table` could not write."""
     suffix = Path(path).suffix.lower()
-    if suffix == ".parquet":
-        extra("pyarrow", "parquet")
-    elif suffix not in (*_TEXT, ".xlsx"):
+    if suffix in (".parquet", ".xlsx"):
+        require("pyarrow" if suffix == ".parquet" else "xlsxwriter")
+    elif suffix not in _TEXT:
         raise ValueError(f"a table cannot be written as {suffix}; end its name in .csv, .tsv, .txt, .xlsx or .parquet")
 
 
@@ -75,32 +72,23 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
         _write_parquet(frame, path)
     else:
         separator = "\t" if suffix in (".tsv", ".tab", ".txt") else dialect.separator
-        if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf_16"):
+        if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf-16"):
             separator = ";" if dialect.decimal == "," else ","
         with Path(path).open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
             write_rows(file, frame, separator, "," if dialect.decimal == "," != separator else ".")
 
 
-def text_columns(frame: pd.DataFrame) -> dict[str, list[str]]:
-    """The cells of each column, as a text file would get them."""
-    return {str(name): _texts(column, _date_step(column), ".") for name, column in frame.items()}
-
-
-def write_rows(file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> None:
+def write_rows(
+    file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".", header: bool = True
+) -> None:
     """Write `frame` to an open text file."""
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow(inert([str(name) for name in frame.columns]))
-    columns = [column for _, column in frame.items()]
-    steps = [_date_step(column) for column in columns]
-    for start in range(0, len(frame), _CHUNK):
-        parts = columns if len(frame) <= _CHUNK else [column.iloc[start : start + _CHUNK] for column in columns]
-        cells = [_texts(part, step, decimal) for part, step in zip(parts, steps, strict=True)]
-        # Joining is several times as fast as the writer, and right unless some cell needs quotes.
-        plain = "\n".join(map(separator.join, zip(*cells, strict=True))) + "\n"
-        if '"' in plain or plain.count(separator) + plain.count("\n") != len(cells) * len(cells[0]):
-            writer.writerows(zip(*cells, strict=True))
-        else:
-            file.write(plain)
+    as_text(frame).to_csv(file, sep=separator, decimal=decimal, header=header, index=False, lineterminator="\n")
+
+
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with its dates in ISO 8601, and its names and other text `inert`. Numbers stay as they are."""
+    columns = {place: _text_column(column) for place, (_, column) in enumerate(frame.items())}
+    return pd.DataFrame(columns, copy=False).set_axis(inert(list(map(str, frame.columns))), axis=1)
 
 
 def inert(cells: list[str]) -> list[str]:
@@ -116,36 +104,17 @@ def _six_digits(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(values, np.float64).round(5 - int(np.log10(largest)) if largest else 0)
 
 
-def _date_step(column: "pd.Series[Any]") -> str:
-    """The coarsest step that loses nothing of a column of dates."""
-    if column.dtype.kind != "M":
-        return ""
-    ticks = column.dropna().to_numpy("M8[ns]").view(np.int64)
-    return next(
-        step for step, size in (("s", 10**9), ("ms", 10**6), ("us", 1000), ("ns", 1)) if not (ticks % size).any()
-    )
-
-
-def _texts(column: "pd.Series[Any]", step: Any, decimal: str) -> list[str]:
-    kind = column.dtype.kind
-    if kind in "fiu":
-        codes, values = pd.factorize(column)
-        numbers = np.asarray(values)
-        texts = map(str, numbers.tolist() if numbers.itemsize == 8 else numbers)
-        spelled = texts if decimal == "." else (text.replace(".", decimal) for text in texts)
-        return list(np.array([*spelled, ""], object)[codes].tolist())
-    cells: list[str]
-    if kind == "M":
-        zone: Any = "naive" if column.dt.tz is None else "UTC"
-        cells = np.datetime_as_string(column.to_numpy("M8[ns]"), step, zone).tolist()
+def _text_column(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    if column.dtype.kind in "biuf":
+        return column
+    if column.dtype.kind == "M":
+        dates = column.to_numpy("M8[ns]")
+        steps: Any = ("s", "ms", "us", "ns")
+        step = next(step for step in steps if np.array_equal(dates.astype(f"M8[{step}]"), dates, equal_nan=True))
+        cells = np.datetime_as_string(dates, step, "naive" if column.dt.tz is None else "UTC").tolist()
     else:
-        cells = column.tolist()
-        with suppress(TypeError):
-            return inert(cells)
-        cells = inert(list(map(str, cells)))
-    for row in np.flatnonzero(column.isna()).tolist():
-        cells[row] = ""
-    return cells
+        cells = inert(list(map(str, column.tolist())))
+    return pd.Series(cells, column.index, object).mask(column.isna())
 
 
 def _write_workbook(frame: pd.DataFrame, path: PathLike) -> None:
@@ -154,7 +123,7 @@ def _write_workbook(frame: pd.DataFrame, path: PathLike) -> None:
     if len(frame) > _SHEET_ROWS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows, not {len(frame):,}; write .csv or .parquet")
     columns = [
-        _texts(column, _date_step(column), ".")
+        _text_column(column).fillna("").tolist()
         if getattr(column.dtype, "tz", None)
         else column.astype(object).where(column.notna(), "").tolist()
         for _, column in frame.items()

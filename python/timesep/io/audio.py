@@ -2,7 +2,7 @@
 
 import io
 import os
-import struct
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,12 +14,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._audio import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from timesep.io._chunks import CONTAINERS, Container, walk
+from timesep.io._whole import Outputs
 
-SUFFIXES = frozenset({".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".flac", ".caf"})
+_UNREAD = (".m4a", ".aac", ".wma", ".w4v", ".wac", ".wv")
+SUFFIXES = frozenset(
+    {
+        ".wav",
+        ".wave",
+        ".bwf",
+        ".rf64",
+        ".w64",
+        ".aif",
+        ".aiff",
+        ".aifc",
+        ".flac",
+        ".caf",
+        ".mp3",
+        ".ogg",
+        ".opus",
+        *_UNREAD,
+    }
+)
 WAV_LIMIT = 2**32 - 2**16
 """Bytes of samples past which `audio_writer` writes RF64."""
 _WIDTHS = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 _NO_LENGTH = 2**63 - 1
+_OGG_PAGE = 255 * 4096  # The most frames in a page. libsndfile 1.2 seeks wrongly within the last.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +53,7 @@ class AudioFile:
     frames: int
     subtype: str
     """How samples are stored, by soundfile's name, such as "PCM_24"."""
+    comment: str = ""
     _raw: tuple[int, str] | None = None  # Offset and byte order of the samples, if the header hides some of them.
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[np.float32]:
@@ -40,8 +62,10 @@ class AudioFile:
         block = np.empty((max(stop - start, 0), self.channels), np.float32)
         if len(block):
             with _opened(self.path, self) as file:
-                if start:
-                    file.seek(start)
+                safe = min(start, max(self.frames - _OGG_PAGE, 0)) if self.subtype == "VORBIS" else start
+                if safe:
+                    file.seek(safe)
+                file.read(start - safe, "float32")
                 count = len(file.read(out=block))
             if count < len(block):
                 raise ValueError(f"{self.path} is damaged: its sound stops at {(start + count) / self.fs:.3f} s")
@@ -49,19 +73,21 @@ class AudioFile:
 
 
 def open_audio(path: str | os.PathLike[str]) -> AudioFile:
-    """Open a WAV, RF64, W64, AIFF or FLAC file, or any other that soundfile reads.
+    """Open a WAV, RF64, W64, AIFF, FLAC, MP3 or OGG file, or any other that soundfile reads.
 
     If the header states a wrong length, warns and gives all the sound that is there.
     Raises ValueError if the file is no sound file, and OSError if it cannot be opened.
     """
     path = Path(path)
+    if path.suffix.lower() in _UNREAD:
+        raise ValueError(f"{path} is compressed in a way that timesep does not read; convert it to WAV or FLAC")
     with path.open("rb") as stream, _opened(path) as file:
-        audio = AudioFile(path, float(file.samplerate), file.channels, file.frames, file.subtype)
+        audio = AudioFile(path, float(file.samplerate), file.channels, file.frames, file.subtype, file.comment)
         if not LOWEST_RATE <= audio.fs <= HIGHEST_RATE:
             raise ValueError(f"{path} states a rate of {audio.fs:g} Hz; mend its header, or give samples and a rate")
         if audio.channels > MOST_CHANNELS:
             raise ValueError(f"{path} has {audio.channels} channels; the limit is {MOST_CHANNELS}")
-        if file.format == "FLAC":
+        if file.format in ("FLAC", "MP3", "OGG"):
             stated, audio = audio.frames, replace(audio, frames=_decodable_frames(audio))
         else:
             stated, audio = _check_chunks(stream, audio, file.endian)
@@ -95,17 +121,19 @@ def audio_writer(
         if kind == "AIFF":
             raise ValueError(f"{path} would pass the 4 GiB that AIFF can hold; use .wav")
         kind = "RF64" if kind == "WAV" else kind
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        partial.touch()  # Unlike libsndfile, this says why a file cannot be made.
-        with soundfile.SoundFile(partial, "w", round(fs), channels, subtype, format=kind) as file:
-            yield file
-        partial.replace(path)
+        with Outputs() as outputs:
+            draft = _name(outputs.add(path))
+            with soundfile.SoundFile(draft, "w", round(fs), channels, subtype, format=kind) as file:
+                yield file
     except soundfile.LibsndfileError as error:
         what = f"{channels} channels at {fs:g} Hz"
         raise ValueError(f"cannot write {what} to {path}: {error.error_string}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def _name(path: Path) -> str | bytes:
+    """soundfile cannot encode every name that Linux allows, and cannot share a file descriptor on Windows."""
+    return str(path) if sys.platform == "win32" else os.fsencode(path)
 
 
 class _Tail(io.FileIO):
@@ -135,7 +163,7 @@ def _opened(path: Path, audio: AudioFile | None = None) -> Iterator[Any]:
                     tail, "r", int(audio.fs), audio.channels, audio.subtype, audio._raw[1], "RAW"
                 )
             else:
-                file = soundfile.SoundFile(stack.enter_context(path.open("rb")).fileno(), closefd=False)
+                file = soundfile.SoundFile(_name(path))
             # Otherwise soundfile seeks after every read, which fails at the end of a FLAC that states no length.
             file.seekable = lambda: False
             yield stack.enter_context(file)
@@ -157,29 +185,12 @@ def _decodable_frames(audio: AudioFile) -> int:
     return frames
 
 
-@dataclass(frozen=True, slots=True)
-class _Layout:
-    """How a container lays out its chunks."""
-
-    first: int  # Offset of the first chunk.
-    head: struct.Struct  # A chunk's name and size.
-    counted: int  # Bytes of the head that the size includes.
-    align: int
-    endian: str
-
-
-_RIFF = _Layout(12, struct.Struct("<4sI"), 0, 2, "LITTLE")
-_IFF = _Layout(12, struct.Struct(">4sI"), 0, 2, "BIG")
-_W64 = _Layout(40, struct.Struct("<4s12xQ"), 24, 8, "LITTLE")
-_LAYOUTS = {b"RIFF": _RIFF, b"RF64": _RIFF, b"RIFX": _IFF, b"FORM": _IFF, b"riff": _W64}
-
-
 def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int, AudioFile]:
     """The number of frames that the header states, and `audio` with all those that the file holds.
 
     libsndfile reads a file that is cut short, or whose length was never filled in, without complaint.
     """
-    layout, end = _LAYOUTS.get(stream.read(4)), os.fstat(stream.fileno()).st_size
+    layout, end = CONTAINERS.get(stream.read(4)), os.fstat(stream.fileno()).st_size
     if not layout or audio.subtype not in _WIDTHS or not (found := _find_samples(stream, layout)):
         return audio.frames, audio
     offset, size = found
@@ -191,36 +202,20 @@ def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int,
     return size // frame, replace(audio, frames=frames, _raw=raw)
 
 
-def _find_samples(stream: BinaryIO, layout: _Layout) -> tuple[int, int] | None:
+def _find_samples(stream: BinaryIO, layout: Container) -> tuple[int, int] | None:
     """Offset and stated size of the samples."""
-    position, long_size = layout.first, None
-    while chunk := _chunk_at(stream, layout, position):
-        name, size = chunk
-        body, position = stream.read(16).ljust(16, b"\0"), position + layout.head.size
-        if name == b"ds64":
-            long_size = int.from_bytes(body[8:], "little")
-        elif name == b"data":
-            return position, long_size if long_size is not None and size == 0xFFFFFFFF else size
-        elif name == b"SSND":
-            skip = 8 + int.from_bytes(body[:4], "big")
-            return position + skip, max(size - skip, 0)
-        position += size + -size % layout.align
+    for name, offset, size in walk(stream, layout):
+        if name in (b"data", b"SSND"):
+            skip = 8 + int.from_bytes(stream.read(4)) if name == b"SSND" else 0
+            return offset + skip, max(size - skip, 0)
     return None
 
 
-def _chunk_at(stream: BinaryIO, layout: _Layout, position: int) -> tuple[bytes, int] | None:
-    stream.seek(min(position, os.fstat(stream.fileno()).st_size))
-    if len(head := stream.read(layout.head.size)) < layout.head.size:
-        return None
-    name, size = layout.head.unpack(head)
-    return name, max(size - layout.counted, 0)
-
-
-def _ends_cleanly(stream: BinaryIO, layout: _Layout, position: int, end: int) -> bool:
+def _ends_cleanly(stream: BinaryIO, layout: Container, position: int, end: int) -> bool:
     """Whether what starts at `position` is the end of the file, a chunk or a tag, rather than more samples."""
-    if not (chunk := _chunk_at(stream, layout, position)):
+    if not (chunk := next(walk(stream, layout, position), None)):
         return True
-    name, size = chunk
+    name, _, size = chunk
     return name.startswith((b"ID3", b"TAG")) or (
         name.isascii() and name.decode().isprintable() and position + size <= end
     )

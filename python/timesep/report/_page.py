@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep._extras import require
 from timesep.io import Events
 from timesep.io._folders import PathLike
 from timesep.report._summary import plural, provenance, summary
@@ -49,6 +50,7 @@ def write_html(
     threads : int, optional
         The most threads to use for the rhythm map.
     """
+    require("plotly")
     from plotly.offline import get_plotlyjs
 
     from timesep.plot import _style

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._clock import as_number, since
+from timesep._spans import time_within
 from timesep.io import Events, event_table
 
 if TYPE_CHECKING:
@@ -113,8 +114,7 @@ def counts(result: "Separation", events: Events | None = None, bin_width: float 
     edges = _edges(events, bin_width)
     effort = np.full(len(edges[1:]), np.nan)
     if events.effort is not None and len(edges):
-        recorded = np.cumsum(np.diff(events.effort, prepend=events.effort[:, :1]))
-        effort = np.diff(np.interp(edges, events.effort.reshape(-1), recorded)).round(6)
+        effort = np.diff(time_within(events.effort, edges)).round(6)
     heard = np.bincount(np.searchsorted(edges, events.times, "right") - 1, minlength=len(effort))
     off = (effort == 0) & (heard == 0)
     columns = _span_columns(events, edges[:-1], edges[1:], "us" if bin_width % 1 else "s")

@@ -1,0 +1,115 @@
+"""The folder of results: whose it is, and the tables that sum it up."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from timesep import __version__
+from timesep.batch._edits import digest, keep_if_edited
+from timesep.batch._separate import INPUTS
+from timesep.batch._task import Record, fingerprint
+from timesep.io import Outputs
+from timesep.io._folders import files_in
+from timesep.io._write import write_rows
+from timesep.report._summary import FORMAT
+
+MARKER = "timesep-batch.json"
+"""Holds the version and settings, and shows that a folder holds results rather than input."""
+TABLES = ("summary.csv", "trains.csv", "counts.csv", "left-out.csv")
+_SUMMARY = ("file", "status", "events", "sources", "trains", "origin_utc", "effort", "model", "features", "notes")
+_COMPARED = 100
+"""Records that are compared with a folder's files, to tell whether they came from it."""
+_ROWS = 20_000
+"""Rows of a table that are held in memory."""
+
+
+def claim(out: Path, folder: Path) -> None:
+    """Make sure that nothing in `out` but the results of this `folder` can be written over."""
+    if folder.is_relative_to(out) and (folder == out or folder.relative_to(out).parts[0] in ("labelled", "records")):
+        raise ValueError(f"{out} holds the input; give the results a folder of their own")
+    if (out / MARKER).exists():
+        if not _came_from(out, folder):
+            other = _about(out).get("folder")
+            whose = f"another survey, {other}" if other not in (None, str(folder)) else "another survey"
+            raise ValueError(f"{out} holds the results of {whose}; give these a folder of their own")
+        return
+    if out.is_relative_to(folder) and out.is_dir() and next(files_in([out], INPUTS), None):
+        raise ValueError(f"{out} holds part of the input; give the results a folder of their own")
+    for name in (*TABLES, "labelled", "records"):
+        if (out / name).exists():
+            raise ValueError(f"{out / name} is not from an earlier batch; move it, or choose another folder")
+    out.mkdir(parents=True, exist_ok=True)
+    with Outputs() as outputs:
+        outputs.add(out / MARKER).write_text(
+            json.dumps({"format": FORMAT, "timesep": __version__, "folder": str(folder)})
+        )
+
+
+def recorded(out: Path) -> Iterator[str]:
+    """The names of the inputs that have a record."""
+    if (records := out / "records").is_dir():
+        for path in files_in([records], [".json"]):
+            yield path.relative_to(records).as_posix().removesuffix(".json")
+
+
+def write_summary(out: Path, records: Callable[[], Iterator[Record]], about: dict[str, Any]) -> None:
+    """Write `TABLES`. Files differ in their columns, so a first pass over the `records` finds them all."""
+    columns = {"summary": dict.fromkeys(_SUMMARY), "left-out": dict.fromkeys(("file", "reason"))}
+    columns |= {"trains": {"file": None}, "counts": {"file": None}}
+    for record in records():
+        for name, own in record.get("tables", {}).items():
+            columns[name] |= dict.fromkeys(own)
+    written, digests = _about(out).get("sha256", {}), {}
+    with Outputs() as outputs:
+        for name in TABLES:
+            draft, header = outputs.add(out / name), list(columns[Path(name).stem])
+            rows = (row for record in records() for row in _rows(record, Path(name).stem, header))
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                write_rows(file, pd.DataFrame(columns=header))
+                while some := list(islice(rows, _ROWS)):
+                    write_rows(file, pd.DataFrame(some, dtype=object), header=False)
+            digests[name] = digest(draft)
+            keep_if_edited(out / name, digests[name], written.get(name), out / MARKER)
+        outputs.add(out / MARKER).write_text(json.dumps(about | {"sha256": digests}, indent=2) + "\n")
+
+
+def _about(out: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((out / MARKER).read_bytes()))
+    except (ValueError, TypeError):
+        return {}
+
+
+def _came_from(out: Path, folder: Path) -> bool:
+    """A survey may move, and another may be mounted in its place, so the files must bear the path out."""
+    if _about(out).get("folder") == str(folder):
+        return not any(recorded(out)) or any((folder / name).exists() for name in recorded(out))
+    names, same = list(islice(recorded(out), _COMPARED)), 0
+    for name in names:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads((out / "records" / f"{name}.json").read_bytes())
+            same += record["key"]["inputs"][0]["ends_sha256"] == fingerprint(folder / name)["ends_sha256"]
+    return 2 * same >= len(names)
+
+
+def _rows(record: Record, table: str, header: list[str]) -> Iterator[tuple[Any, ...]]:
+    if "left_out" in record:
+        if table == "left-out":
+            yield record["file"], record["left_out"]
+    elif table == "summary":
+        status = "kept" if "kept" in record else "failed" if "error" in record else "done"
+        notes = [record[name] for name in ("error", "kept") if name in record] + record.get("warnings", [])
+        cells = record | {
+            "status": status,
+            "features": ", ".join(record.get("features", ())),
+            "notes": " | ".join(notes),
+        }
+        yield tuple(cells.get(name) for name in header)
+    elif own := record.get("tables", {}).get(table):
+        count = len(own["start"])
+        yield from zip([record["file"]] * count, *(own.get(name, [""] * count) for name in header[1:]), strict=True)
