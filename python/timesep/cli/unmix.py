@@ -44,6 +44,7 @@ def command(recordings: tuple[Path, ...], output: Path, zone: str | None, thread
     32-bit float samples, so they cannot clip, and with the residual they add up to the input.
     """
     from timesep import io, song
+    from timesep.cli._outputs import add_output, check_output
 
     timeline = io.read_timeline(recordings, zone=zone)
     if any(file.path.resolve().parent == output.resolve() and _is_ours(file.path) for file in timeline.files):
@@ -52,7 +53,9 @@ def command(recordings: tuple[Path, ...], output: Path, zone: str | None, thread
         warn(f"the recording has {len(timeline.runs)} stretches; the outputs hold them one after another, without gaps")
     output.mkdir(parents=True, exist_ok=True)
     with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs, progress_bar("Unmixing") as progress:
-        table = outputs.add(output / "singers.csv")
+        table = add_output(outputs, output / "singers.csv", "table")
+        for path in filter(_is_ours, output.glob("*.wav")):
+            check_output(path, "sound file")
         chorus = song.find_singers(timeline, threads=threads, progress=stage(progress, 0, 0.5), **settings)
         names = [f"singer-{k}.wav" for k in range(chorus.n_sources)]
         qualities = _write(chorus, names, output, outputs, threads, stage(progress, 0.5, 1))
@@ -75,12 +78,11 @@ def _write(
     chorus: "Chorus", names: list[str], folder: Path, outputs: "Outputs", threads: int | None, progress: Progress | None
 ) -> list[float]:
     """Write the sounds and the picture, and return the singers' qualities."""
-    from matplotlib.figure import Figure
-
+    from timesep.cli._outputs import add_picture_if_possible
     from timesep.io.audio import audio_writer
     from timesep.plot._song import Spectrograms, first_used
 
-    picture = outputs.add(folder / "spectrograms.png")
+    picture = add_picture_if_possible(outputs, folder / "spectrograms.png")
     spectrograms = Spectrograms(chorus.n_sources, chorus.frames, chorus.fs, first_used(chorus.delays))
     with ExitStack() as stack:
         files = [
@@ -94,7 +96,10 @@ def _write(
             spectrograms.add(images, residual)
 
         qualities = chorus.render(write, threads=threads, progress=progress)
-    spectrograms.draw(qualities, Figure(**spectrograms.layout)).savefig(picture)
+    if picture:
+        from matplotlib.figure import Figure
+
+        spectrograms.draw(qualities, Figure(**spectrograms.layout)).savefig(picture)
     return [float(quality) for quality in qualities]
 
 
