@@ -2,10 +2,10 @@
 
 import multiprocessing
 import re
-import resource
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ import pytest
 
 from timesep import Source, Stream, detect, rhythm, separate, separate_clicks, simulate, testing, unmix
 
+resource = pytest.importorskip("resource")
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="caps are set in the manner of Linux"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
@@ -25,8 +26,14 @@ def under_caps(call, megabytes, seconds):
     receiver, sender = context.Pipe(duplex=False)
 
     def child():
+        ballast = []
         held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        resource.setrlimit(resource.RLIMIT_AS, (held, resource.RLIM_INFINITY))
+        with suppress(MemoryError):  # What the parent has freed is still the process's own, and might serve the call.
+            while not megabytes:
+                ballast.append(bytearray(1 << 16))
+        del ballast[-4:]
         resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20), resource.RLIM_INFINITY))
         try:
             call()
@@ -92,6 +99,7 @@ def test_a_lack_of_memory_raises_memory_error(jobs, name, size):
         if outcomes[-1] != "MemoryError":
             break
     assert outcomes[-1] == "done", outcomes
+    assert outcomes[0] == "MemoryError"
 
 
 def longest_deafness(call, seconds):
