@@ -1,6 +1,7 @@
 """The one search, against references too simple to be wrong."""
 
 import math
+import shutil
 import subprocess
 from itertools import product
 from pathlib import Path
@@ -109,6 +110,8 @@ def test_wide_beam_equals_exact_search(mixture, sources):
 
 @pytest.fixture(scope="module")
 def number_keys(tmp_path_factory):
+    if not shutil.which("c++"):
+        pytest.skip("it needs a compiler")
     here, program = Path(__file__).parent, tmp_path_factory.mktemp("table") / "number_keys"
     subprocess.run(
         ["c++", "-std=c++20", f"-I{here.parents[1]}/cpp/src", here / "number_keys.cpp", "-o", program], check=True
