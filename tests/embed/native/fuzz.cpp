@@ -1,9 +1,11 @@
 // Calls every entry point of the core with generated arguments. `fuzz FIRST COUNT` runs those seeds.
 // A call must return a well-formed result or throw std::invalid_argument, and must keep polling as it works.
+#ifndef _WIN32
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <csignal>
@@ -308,13 +310,15 @@ constexpr std::array<Target, 7> kTargets = {{{"separate", fuzz_separate},
                                              {"song", fuzz_song}}};
 
 // Aborts after this much more CPU time. The sanitizers make a second last about five.
-void watch(int seconds) {
+void watch([[maybe_unused]] int seconds) {
+#ifndef _WIN32
   std::signal(SIGPROF, [](int) {
     std::ignore = write(STDERR_FILENO, "The call stopped polling.\n", 26);
     std::abort();
   });
   const itimerval timer{{0, 0}, {seconds, 0}};
   setitimer(ITIMER_PROF, &timer, nullptr);
+#endif
 }
 
 // Whether the arguments were accepted.
@@ -342,12 +346,19 @@ int main(int argc, char** argv) {
   struct Shared {
     std::uint64_t seed, accepted;
   };
+#ifdef _WIN32
+  Shared shared{std::stoull(argv[1]), 0};  // With no fork, the first fault ends the run.
+#else
   // A child runs the seeds. If it dies, the next child starts after the seed that killed it.
   auto& shared = *new (mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))
                      Shared{std::stoull(argv[1]), 0};
+#endif
   const std::uint64_t count = std::stoull(argv[2]), end = shared.seed + count;
   int failures = 0;
   for (; shared.seed < end; ++shared.seed) {
+#ifdef _WIN32
+    shared.accepted += run(shared.seed) ? 1 : 0;
+#else
     if (fork() == 0) {
       for (; shared.seed < end; ++shared.seed) shared.accepted += run(shared.seed) ? 1 : 0;
       watch(0);
@@ -358,6 +369,7 @@ int main(int argc, char** argv) {
     if (status == 0) break;
     ++failures;
     std::cerr << "FAILED seed " << shared.seed << " (" << kTargets[shared.seed % kTargets.size()].name << ")\n";
+#endif
   }
   std::cout << "fuzz: " << count << " cases, " << shared.accepted << " accepted, " << failures << " faults\n";
   return failures == 0 && shared.accepted >= count / 3 ? 0 : 1;
