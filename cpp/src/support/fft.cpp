@@ -2,10 +2,14 @@
 // into bit-reversed order; a last pass gathers eight rows, transposes them and transforms across the lanes.
 #include "support/fft.hpp"
 
+#include <pthread.h>
+
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <memory>
+#include <new>
 #include <numbers>
 #include <type_traits>
 
@@ -192,11 +196,23 @@ TIMESEP_INLINE void zip(const float* even, const float* odd, std::size_t half, f
 }
 
 /// At least `count` values that belong to this thread.
+/// Not `thread_local`, whose storage MinGW frees before it runs the destructor.
 template <class T>
 T* scratch(std::size_t count) {
-  thread_local std::vector<T> values;
-  if (values.size() < count) values.resize(count);
-  return values.data();
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    if (pthread_key_create(&made, [](void* own) { delete static_cast<std::vector<T>*>(own); }) != 0)
+      throw std::bad_alloc();
+    return made;
+  }();
+  auto* values = static_cast<std::vector<T>*>(pthread_getspecific(key));
+  if (values == nullptr) {
+    auto made = std::make_unique<std::vector<T>>();
+    if (pthread_setspecific(key, made.get()) != 0) throw std::bad_alloc();
+    values = made.release();
+  }
+  if (values->size() < count) values->resize(count);
+  return values->data();
 }
 
 double angle(std::size_t step, std::size_t steps) { return 2 * std::numbers::pi * step / steps; }

@@ -71,6 +71,7 @@ void parallel_for(std::size_t count, const Control& control,
 
   std::vector<std::future<void>> helpers;
   helpers.reserve(threads);
+  if (threads > 1) check(0);  // The helpers may take every item before this thread has one.
   for (std::size_t index = 1; index < threads; ++index) {
     try {
       helpers.push_back(std::async(std::launch::async, work, index));
