@@ -94,12 +94,13 @@ def test_past_a_limit_the_call_is_refused_at_once_and_the_limit_is_named(name):
 def test_a_lack_of_memory_raises_memory_error(jobs, name, size):
     jobs[name](1)()  # Loads every library that the call needs.
     call, outcomes = jobs[name](size), []
-    for megabytes in (0, 1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 4096):
+    # With no memory at all, the C library ends the process when a new thread first throws.
+    assert under_caps(lambda: call(threads=1), 0, 60) == "MemoryError"
+    for megabytes in (1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 4096):
         outcomes.append(under_caps(call, megabytes, 60))
         if outcomes[-1] != "MemoryError":
             break
     assert outcomes[-1] == "done", outcomes
-    assert outcomes[0] == "MemoryError"
 
 
 def longest_deafness(call, seconds):
