@@ -10,7 +10,9 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 export CCACHE_BASEDIR := $(CURDIR)
 unexport PYTHONPATH
 
-.PHONY: demo test install format lint stub tidy packages sanitize races lowest clean
+PLATFORMS := clang newest no-avx2 aarch64 windows windows-python workflows
+.PHONY: demo test install format lint stub tidy tidy-all packages packages-all sanitize sanitize-all races lowest clean
+.PHONY: $(PLATFORMS)
 
 demo: install  ## Simulate a few whales, separate them, and save a picture in demo/.
 	@.venv/bin/python examples/demo.py demo
@@ -36,13 +38,24 @@ lint: build/stub/timesep/_core.pyi .venv/has-extras  ## Check style, types, the 
 stub: build/stub/timesep/_core.pyi  ## Write the extension's type stub anew.
 	cp $< python/timesep/_core.pyi
 
-tidy: build/wheel .venv/has-lint  ## Run clang-tidy.
-	@printf '%s\n' $(filter cpp/%.cpp,$(CXX_FILES)) | xargs -n 1 -P $$(nproc) .venv/bin/clang-tidy -p build/release --quiet
+tidy: .venv/has-build .venv/has-lint  ## Run clang-tidy on what has changed since BASE.
+	bash .ci/tidy.sh
 
-packages: build/wheel .venv/has-package  ## Install a wheel, an sdist and a git URL elsewhere, and build the examples.
+tidy-all: .venv/has-build .venv/has-lint  ## Run clang-tidy on the whole core.
+	@bash .ci/tidy.sh $(filter cpp/src/%.cpp,$(CXX_FILES))
+
+packages: build/wheel .venv/has-package  ## Install the wheel elsewhere without extras, and build the examples.
 	bash .ci/packages.sh $(WHEEL)
 
-sanitize: install .venv/has-test .venv/has-extras  ## Test and fuzz under the address and undefined-behaviour sanitizers.
+packages-all: build/wheel .venv/has-package  ## The same, and install an sdist and a git URL.
+	bash .ci/packages.sh $(WHEEL) all
+
+sanitize: .venv/has-build  ## Fuzz the core under the address and undefined-behaviour sanitizers.
+	bash .ci/sanitize.sh
+
+# The other tests are of files and pictures, or measure memory and time, which the sanitizers change.
+sanitize-all: ARGS ?= tests --ignore tests/files --ignore tests/embed/test_resources.py --ignore tests/test_docs.py
+sanitize-all: install .venv/has-test .venv/has-extras  ## The same, and run the tests that reach the core under them.
 	bash .ci/sanitize.sh $(ARGS)
 
 races: .venv/has-build  ## Build the core without Python, and run its threads under the thread sanitizer.
@@ -53,6 +66,9 @@ lowest: build/wheel .venv/has-package  ## Run the tests with the lowest declared
 	.venv/bin/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		-r pyproject.toml --all-extras --group test $(WHEEL)
 	build/lowest/bin/pytest -q -n auto $(ARGS)
+
+$(PLATFORMS): .venv/has-build .venv/has-package  ## Build and test with another compiler, Python, processor or system.
+	bash .ci/platforms.sh $@ $(ARGS)
 
 clean:
 	rm -rf .venv build demo
@@ -69,13 +85,17 @@ clean:
 build/wheel: $(SOURCES) .venv/has-build
 	@echo "Compiling timesep. The first time takes a few minutes."
 	@rm -rf $@ $@.new
-	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir $@.new . \
-		-Cbuild-dir=build/release -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+ifdef FROM_SDIST
+	@rm -rf build/sdist
+	.venv/bin/python -m build --sdist --no-isolation --outdir build/sdist . >/dev/null
+	tar -xzf build/sdist/*.tar.gz -C build/sdist --strip-components=1
+endif
+	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir $@.new $(if $(FROM_SDIST),./build/sdist,.) -Cbuild-dir=build/release
 	@mv $@.new $@
 
 .venv/has-timesep: build/wheel
 	$(PIP) install --force-reinstall --no-deps $(WHEEL)
-	$(PIP) install $(WHEEL)
+	$(PIP) install "$(WHEEL)[plot,report,excel]"
 	@touch $@
 
 .venv/has-extras: pyproject.toml | .venv/has-timesep

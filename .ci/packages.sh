@@ -1,11 +1,11 @@
 #!/bin/bash
-# Installs the wheel given, an sdist and a git URL of HEAD, each in a new environment outside the checkout, and runs the
-# main job there. Then builds and runs the C++ and Cython examples against the installed wheel. Run by `make packages`.
+# Installs the wheel given, without extras, in a new environment outside the checkout, and runs the main job there.
+# Then builds and runs the C++ and Cython examples against it. With a second argument, also installs an sdist and a git
+# URL of HEAD as users would. Run by `make packages` and `make packages-all`.
 set -euo pipefail
 checkout=$PWD wheel=$(realpath "$1") work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export TMPDIR=$work CCACHE_BASEDIR=$work
-python -m build --sdist --no-isolation --outdir "$work" . >/dev/null
 cp -r examples "$work"
 cd "$work"
 
@@ -14,20 +14,27 @@ main_job() {
   uv venv --quiet --python "$checkout/.venv/bin/python" "$1"
   # pip, as users have it, builds timesep in isolation; uv only brings the dependencies sooner.
   pip --quiet --python "$1/bin/python" install --no-deps -Cbuild-dir=build/release "$2"
-  uv pip install --quiet --python "$1" --no-deps --requirements <(uv pip compile --quiet "$checkout/pyproject.toml")
+  uv pip install --quiet --python "$1" --requirements "$checkout/pyproject.toml"
   uv pip check --quiet --python "$1"
   "$1/bin/timesep" simulate -n 3 --kind steady -o "$1.csv"
-  "$1/bin/timesep" separate "$1.csv" -o "$1.labelled.csv" --report "$1.html"
+  "$1/bin/timesep" separate "$1.csv" -o "$1.labelled.csv"
+  "$1/bin/timesep" simulate -n 1 --duration 20 -o "$1.wav"
+  [[ $("$1/bin/timesep" separate "$1.wav" -o "$1.clicks.csv") == "1 source "* ]]
+  [[ $("$1/bin/timesep" separate "$1.wav" --plot "$1.png" 2>&1) == *'pip install "timesep[plot]"' ]]
   "$1/bin/python" -c "
 import importlib.resources, sys, pandas, timesep
 table = pandas.read_csv(sys.argv[1])
 assert table.source.nunique() == 3 and timesep.metrics.error(table.true_source, table.source) < 0.05
 assert all((importlib.resources.files(timesep) / name).is_file() for name in ('py.typed', '_core.pyi', 'cpp.pxd'))
 " "$1.labelled.csv"
+  echo "A plain install takes $(du -sm "$1" | cut -f1) MB"
 }
 main_job wheel "$wheel"
-main_job sdist ./timesep-*.tar.gz
-main_job git "git+file://$checkout"
+if (($# > 1)); then
+  python -m build --sdist --no-isolation --outdir . "$checkout" >/dev/null
+  main_job sdist ./timesep-*.tar.gz
+  main_job git "git+file://$checkout"
+fi
 
 echo "-- C++"
 root=$(wheel/bin/python -c "import timesep; print(timesep.__path__[0])")

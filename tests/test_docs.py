@@ -15,7 +15,8 @@ import timesep
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 SCRIPTS = {name: "\n".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)) for name, text in PAGES.items()}
 MODULES = [module.name for module in pkgutil.walk_packages(timesep.__path__, "timesep.") if "__" not in module.name]
@@ -24,7 +25,7 @@ PARTS = ["timesep", *(f"timesep.{name}" for name in timesep.__all__ if f"timesep
 
 @pytest.mark.parametrize("page", [name for name, script in SCRIPTS.items() if script])
 def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
-    (tmp_path / "page.py").write_text(SCRIPTS[page])
+    (tmp_path / "page.py").write_text(SCRIPTS[page], "utf-8")
     run = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
 
@@ -52,10 +53,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_file_gives_the_same_version():
-    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == timesep.__version__
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"] == timesep.__version__
     for name, line in (
         ("CMakeLists.txt", "VERSION {} "),
         ("CITATION.cff", "\nversion: {}\n"),
         ("CHANGELOG.md", "## {}"),
     ):
-        assert line.format(timesep.__version__) in (ROOT / name).read_text()
+        assert line.format(timesep.__version__) in (ROOT / name).read_text("utf-8")

@@ -309,13 +309,13 @@ def test_dask_workers_write_the_same_tables_even_if_one_is_lost(archive, write, 
     assert tables("out") == tables("alone")
 
 
-def test_a_scheduler_without_timesep_is_named(archive, dask):
+def test_a_dask_scheduler_without_timesep_is_named(archive, dask):
     address, _ = dask("import sys; sys.modules['timesep'] = None")
     with pytest.raises(OSError, match=r"scheduler.* lacks timesep; install"):
         batch.run(archive, "out", scheduler=address)
 
 
-def test_a_worker_of_another_version_is_named_before_any_work(archive, dask):
+def test_a_dask_worker_of_another_version_is_named_before_any_work(archive, dask):
     dask()
     address, _ = dask("import timesep; timesep.__version__ = '0.0.1'", workers=1)
     with pytest.raises(OSError, match=r"worker at .* has timesep 0\.0\.1"):
@@ -323,7 +323,7 @@ def test_a_worker_of_another_version_is_named_before_any_work(archive, dask):
     assert not Path("out/labelled").exists()
 
 
-def test_a_lost_scheduler_ends_the_run_in_one_line(archive, dask):
+def test_a_lost_dask_scheduler_ends_the_run_in_one_line(archive, dask):
     dask()
     stall = "import pathlib, time, timesep.batch._task as t\n"
     stall += "t._separate = lambda _: (pathlib.Path('busy').touch(), time.sleep(600))"
