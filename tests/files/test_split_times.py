@@ -47,6 +47,9 @@ DATED = {
     "day of year": {"yr": DATES.year % 100, "doy": DATES.day_of_year} | HMS,
     "down to microseconds": YMD | HMS | {"second": DATES.second, "ms": MICROS // 1000 % 1000, "us": MICROS % 1000},
     "clock and seconds": {"date": DATES.date, "time": DATES.strftime("%H:%M"), "sec": MICROS / 1e6},
+    "days as Excel counts them": {"date": UNIX // 86400 + 25569} | HMS,
+    "days as digits": {"date": DATES.strftime("%Y%m%d"), "time": DATES.strftime("%H:%M:%S.%f")},
+    "starts as Excel counts them": {"recording start": (UNIX - UNIX % 300) / 86400 + 25569, "seconds": WITHIN},
     "pod dates": {"Minute": DATES.strftime("%d/%m/%Y %H:%M"), "microsec": MICROS},
     "pod numbers": {"Time.Mn": "1/1/2000 00:00", "Mn": UNIX // 60 + 25569 * 1440, "MuSec": MICROS},
     "timeval": {"tv_sec": UNIX, "tv_usec": DATES.microsecond},
@@ -120,6 +123,16 @@ def test_files_of_two_recorders_are_not_laid_on_top_of_each_other():
 )
 def test_times_that_run_on_are_left_alone(others):
     np.testing.assert_allclose(read({"time_s": TRUE} | others).times, TRUE)
+
+
+def test_a_bad_part_is_named_and_a_total_is_passed_over(write):
+    rows = "hour,minute,second,note\n1,2,30.5,a\n1,2,31.5,b\n"
+    with pytest.raises(ValueError, match="row 4 has nothing in column 'second'"):
+        read_events(write(rows + "1,3,,c\n"))
+    with pytest.warns(UserWarning, match="summary"):
+        assert read_events(write(rows + "2,4,62,Total\n")).times.tolist() == [3750.5, 3751.5]
+    with pytest.raises(ValueError, match="--decimal"):
+        read_events(write("sec;usec\n5;300.250\n6;31.300\n"))
 
 
 def test_a_soundtraps_list_gives_its_clicks_and_not_its_reports(write):

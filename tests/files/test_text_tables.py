@@ -105,6 +105,7 @@ def test_a_row_of_totals_is_kept_but_is_no_event(write):
     ("content", "message"),
     [
         ("a,b\n1,2\n", "choose one of 'a', 'b' with --time"),
+        ("File\tMinute\tnote\na\t21/12/2023 13:50\t\n", "choose one of 'File', 'Minute'"),
         ("ici\n0.5\n0.6\n", "choose one of 'ici' with --time"),
         ("0,5\n1,75\n", "decimal commas"),
         ("time,timestamp\n1,5\n2,9\n3,11\n", "give different times; choose one with --time"),

@@ -29,6 +29,7 @@ def as_audacity(table: Table) -> Table | None:
     counted = first[~band].str.fullmatch(r"\d+").all() and len(first) > 2 and (np.diff(start[~band]) == 1).all()
     if not band.any() and (
         counted
+        or np.isnan(start).all()
         or (end < start).any()
         or not (table.dialect.separator == "\t" or (worded.any() and len(table.names) == 3))
     ):

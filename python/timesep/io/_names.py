@@ -37,7 +37,8 @@ _TIMES = (  # From the surest name to the least sure.
     f"t|ts|{_EVENT}?(?:begin|start|onset)s??(?:utc)?|tstart|tmin|localtime|elapsed(?:time)?"
     f"|(?:{_EVENT}|begin|start)?(?P<count>sample)s?(?:index|idx|number|num|no)?|(?=.*se[ckg])"
     "|(?:file|time|start)offset|(?:time|offset)infile|beginn|d[ée]but|inicio",
-    f"(?:{_EVENT}|begin|start)?date(?:utc)?|datum|fecha|peaktime|rpeaks??|offset|(?=millis)",
+    f"(?:{_EVENT}|begin|start)?date(?:utc)?|datum|fecha|peaktime|rpeaks??|offset|(?=millis)"
+    "|(?:file|recording)start(?:date)?(?:time)?",
 )
 _FEATURES = {
     "angle": "(?:true|relative|horizontal|vertical)?(?:bearing|azimuth|az|elevation|angle|aoa|doa|direction)"

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
-from timesep.io._names import as_time, squash, unit_of
+from timesep.io._names import as_part, as_time, squash, unit_of
 from timesep.io._numbers import is_number, read_numbers
 
 Rows = Sequence[Sequence[str]]
@@ -127,7 +127,7 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
         if best and best[0] >= (True, words):
             continue
         for place, cell in enumerate(row):
-            if len(cell) < 80 and ((time and squash(cell) == squash(time)) or as_time(cell)):
+            if len(cell) < 80 and ((time and squash(cell) == squash(time)) or as_time(cell) or as_part(cell) == "min"):
                 below = [
                     other[place] for other in rows[index + 1 : index + 9] if other[place:] and other[place].strip()
                 ]

@@ -37,7 +37,7 @@ class Times(NamedTuple):
 def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Times:
     """The times of the rows that are `events`. Where several columns tell the same time, the finest."""
     doubts = {name: found.doubt for name in table.names if (found := as_time(name))}
-    names = [table.named(reading.time)] if reading.time is not None else _coarsest_part(table, doubts)
+    names = [table.named(reading.time)] if reading.time is not None else _coarsest_part(table, doubts, events)
     names = names or [name for name, doubt in doubts.items() if doubt == min(doubts.values())]
     if not names:
         headless = "" if table.headed else " (there is no header; if these are decimal commas, add the header 'time')"
@@ -54,16 +54,18 @@ def find_times(table: Table, reading: Reading, events: NDArray[np.bool_]) -> Tim
             raise ValueError(
                 f"the columns {[times.column for times in read]} give different times; choose one with --time"
             )
-    times = read[0]
-    if not np.isfinite(times.values).all():
-        row = np.flatnonzero(events)[np.argmin(np.isfinite(times.values))]
-        cell = table.frame()[times.column].iloc[row]
+    _require_times(table, read[0].column, read[0].values, events)
+    return read[0]
+
+
+def _require_times(table: Table, name: str, values: NDArray[np.float64], events: NDArray[np.bool_]) -> None:
+    if not np.isfinite(values).all():
+        row = np.flatnonzero(events)[np.argmin(np.isfinite(values))]
+        cell = table.frame()[name].iloc[row]
         shown = "nothing" if pd.isna(cell) or cell == "" else repr(str(cell)[:60])
         raise ValueError(
-            f"row {table.values.index[row]} has {shown} in column {times.column!r}, which is no time; "
-            "mend or delete that row"
+            f"row {table.values.index[row]} has {shown} in column {name!r}, which is no time; mend or delete that row"
         )
-    return times
 
 
 def event_rows(table: Table) -> NDArray[np.bool_]:
@@ -149,27 +151,29 @@ def _parts(table: Table) -> dict[str, str]:
     return {part: name for name in names if (part := as_part(name))}
 
 
-def _coarsest_part(table: Table, doubts: dict[str, int]) -> list[str]:
+def _coarsest_part(table: Table, doubts: dict[str, int], events: NDArray[np.bool_]) -> list[str]:
     """The column to start from, if the time is split over several and no other is sure to hold it."""
     parts = _parts(table)
     split = [parts[unit] for unit in ("h", *_MOST) if unit in parts]
     if len(split) < 2 or any(doubt == 0 and not as_part(name) for name, doubt in doubts.items()):
         return []
-    beyond = any(
-        (table.numbers(parts[unit]) > most).any() for unit, most in _MOST.items() if parts.get(unit) in split[1:]
-    )
-    return [] if beyond or (table.numbers(split[0]) % 1 > 0).any() else split[:1]
+    finer = {unit: table.numbers(parts[unit])[events] for unit in _MOST if parts.get(unit) in split[1:]}
+    beyond = any(((values > _MOST[unit]) & (values < np.inf)).any() for unit, values in finer.items())
+    return [] if beyond or (np.modf(table.numbers(split[0])[events])[0] > 0).any() else split[:1]
 
 
 def _with_parts(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
     """`times`, with each part added that is finer than they are. Spreadsheets tend to drop fractions of a second."""
     parts, own = _parts(table), SECONDS.get(as_part(times.column) or "", np.inf)
     for unit in (unit for unit in _MOST if unit in parts and SECONDS[unit] < own):
-        step, seconds = resolution(times), table.numbers(parts[unit])[events] * SECONDS[unit]
-        # A SoundTrap's ticks run past the second.
-        fits = squash(parts[unit]) == "mticks" or not (seconds > step + (step == 60)).any()
-        if SECONDS[unit] < step and fits and np.isfinite(seconds).any() and not (seconds < 0).any():
-            times = times._replace(values=times.values + (seconds if step > 1 else np.nan_to_num(seconds)))
+        step, numbers = resolution(times), table.numbers(name := parts[unit])[events]
+        known = numbers[np.isfinite(numbers)] * SECONDS[unit]
+        most = np.inf if squash(name) == "mticks" else step + (step == 60)  # A SoundTrap's ticks pass the second.
+        if SECONDS[unit] < step and len(known) and 0 <= known.min() <= known.max() <= most:
+            _require_times(table, name, np.where(np.isnan(times.values), 0, numbers), events)
+            if unit == "us" and table.dialect.decimal is None and (numbers % 1 > 0).any():
+                raise ValueError(f"column {name!r} may have a decimal or a thousands mark; give --decimal")
+            times = times._replace(values=times.values + numbers * SECONDS[unit])
     return times
 
 
@@ -181,9 +185,15 @@ def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray
         firsts = pd.DataFrame({"year": years + 2000 * (years < 100), "month": months, "day": 1})
         return np.asarray(pd.to_datetime(firsts, errors="coerce").to_numpy("M8[D]") + _durations((days - 1) * 86400))
     day = table.find("date", "datum", "fecha", "data", "date utc", "utc date", "begin date", "start date")
-    if day := day or parts.get("days"):
-        return read_dates(table.column(day)[events], reading.day_first, None).astype("M8[D]")
-    return np.array([], "M8[D]")
+    if not (day := day or parts.get("days")):
+        return np.array([], "M8[D]")
+    if (column := table.column(day)[events]).dtype.kind not in "iuf":
+        return read_dates(column, reading.day_first, None).astype("M8[D]")
+    if (counted := _from_numbers(day, table.numbers(day)[events], "days", None, None)).origin is not None:
+        return np.asarray(counted.origin + _durations(counted.values), "M8[D]")
+    return pd.to_datetime(column.astype(str).str[:8].where(column > 1e7), format="%Y%m%d", errors="coerce").to_numpy(
+        "M8[D]"
+    )
 
 
 def _durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
@@ -222,7 +232,7 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
     for epoch, (first, last) in _DAY_COUNTS.items():
         if unit in (None, "days") and first < least and most < last:
             dense, stamp = most - least < 1e-3 * (len(values) - 1), bool(re.search("stamp|utc", key))
-            if unit or "date" in key or (dense and stamp):
+            if unit or re.search("date|(?:file|recording)start", key) or (dense and stamp):
                 doubt = None if unit else f"column {name!r} was read as dates counted in days; if not, give --unit"
                 return _on_the_wall(name, (values - epoch) * 86400, zone)._replace(doubt=doubt)
             doubtful |= bool(dense or stamp)
