@@ -158,8 +158,8 @@ def test_another_survey_is_refused_and_a_moved_one_is_not(archive, write):
 
 SIDE_FILES = {
     "logger.csv": "Zeitpunkt;Temperatur;Spannung\n" + "".join(f"13.06.2021 10:{n:02}:00;11,5;3,7\n" for n in range(9)),
-    "imu.csv": "t,ax,ay,pitch\n" + "".join(f"{n * 0.04:.2f},1,2,3\n" for n in range(50)),
-    "unknown sensor.csv": "epoch,wert\n" + "".join(f"{1623285000 + 30 * n},4\n" for n in range(9)),
+    "imu.csv": "t,ax,ay,az\n" + "".join(f"{n * 0.04:.2f},1,2,3\n" for n in range(50)),
+    "unknown sensor.csv": "epoch,SPL\n" + "".join(f"{1623285000 + 30 * n},4\n" for n in range(9)),
     "unit7_Summary.txt": "DATE,TIME,POWER(V),TEMP(C)\n02/03/2021,00:00:00,5.9,12\n02/03/2021,00:17:00,5.8,12\n",
     "settings.txt": "[audio]\nrate = 48000\nstart time = 10:00\ngain = 2\n",
     "LICENSE.txt": "Copyright 2021, the survey.\nUse it as you like, at any time.\n",

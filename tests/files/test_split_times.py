@@ -44,6 +44,7 @@ DATED = {
     "German": dict(zip(["Jahr", "Monat", "Tag", "Stunde", "Minute", "Sekunde"], (YMD | HMS).values(), strict=True)),
     "French": {"date": DATES.strftime("%d/%m/%Y")}
     | dict(zip(["heure", "minute", "seconde"], HMS.values(), strict=True)),
+    "letters": dict(zip(["yyyy", "MM", "dd", "hh", "mm", "ss"], (YMD | HMS).values(), strict=True)),
     "day of year": {"yr": DATES.year % 100, "doy": DATES.day_of_year} | HMS,
     "down to microseconds": YMD | HMS | {"second": DATES.second, "ms": MICROS // 1000 % 1000, "us": MICROS % 1000},
     "clock and seconds": {"date": DATES.date, "time": DATES.strftime("%H:%M"), "sec": MICROS / 1e6},

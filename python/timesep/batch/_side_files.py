@@ -7,7 +7,7 @@ import numpy as np
 
 from timesep.io import Events
 from timesep.io._events import NoEvents
-from timesep.io._names import as_feature, as_part, as_time, words
+from timesep.io._names import as_feature, words
 from timesep.io._options import Reading
 from timesep.io._read import read_files, read_table
 from timesep.io._table import SAMPLE_ROWS, Table, is_value
@@ -41,16 +41,16 @@ def read_unless_side_file(path: Path, reading: Reading, threads: int | None) -> 
 
 
 def _refuse_log(events: Events) -> None:
-    """Raise NoEvents if these are a logger's readings: nothing is measured of a click, and a clock sets the times."""
+    """Raise NoEvents if these are a logger's readings: a clock sets their times."""
     if events.table is None or events.effort is not None or not len(events):
         return
-    others, sensors = _columns(events.table, _HOUSEKEEPING, _POSITION)
+    sensors = _sensors(events.table, _HOUSEKEEPING, _POSITION)
     steps = np.diff(np.unique(events.times))
     regular = len(steps) > 1 and np.quantile(np.abs(steps / np.median(steps) - 1), 0.8) < _TICK
     whole = events.unit != "samples" and not (events.times % 1).any()
     if sensors and (regular or whole):
         raise NoEvents(f"it is a log of {', '.join(sensors[:4])}")
-    if others and regular and whole and events.origin is not None:
+    if len(events.table.names) > 1 and regular and whole and events.origin is not None:
         raise NoEvents(f"it is a log, with a row every {np.median(steps):g} s")
 
 
@@ -64,7 +64,7 @@ def _refuse_notes(path: Path, reading: Reading, fewest: int) -> None:
 
 def _refuse_unreadable_log(path: Path, reading: Reading) -> None:
     try:
-        sensors = _columns(read_table(path, reading), _HOUSEKEEPING)[1]
+        sensors = _sensors(read_table(path, reading), _HOUSEKEEPING)
     except ValueError:
         return
     if sensors:
@@ -77,8 +77,9 @@ def _is_row_of_data(line: str) -> bool:
     return not _SETTING.match(line) and (any(values) if len(cells) > 1 else 2 * sum(values) >= len(values))
 
 
-def _columns(table: Table, *kinds: re.Pattern[str]) -> tuple[list[str], list[str]]:
-    """The columns beside the times, and the sensors' among them. None if any is a measurement of clicks."""
-    others = [name for name in table.names if name and not as_time(name) and not as_part(name)]
-    sensors = [name for name in others if any(kind.search(" ".join(words(name)).lower()) for kind in kinds)]
-    return ([], []) if any(as_feature(name) for name in others if name not in sensors) else (others, sensors)
+def _sensors(table: Table, *kinds: re.Pattern[str]) -> list[str]:
+    """The columns that are of those `kinds`; none if another is a measurement of clicks."""
+    sensors = [name for name in table.names if any(kind.search(" ".join(words(name)).lower()) for kind in kinds)]
+    axes = [name for name in table.names if re.match(r"(?i)a_?[xyz]\b", name)]
+    sensors += axes * (len(axes) == 3)  # Alone, az is an azimuth.
+    return [] if any(as_feature(name) for name in table.names if name not in sensors) else list(dict.fromkeys(sensors))

@@ -26,7 +26,7 @@ _PARTS = {  # Words for the parts of a date that are no units in other names: "t
     "month": "mon?|month|monat|mois|m[eê]se?|maand|måned",
     "days": "d|dd|doy|dayofyear|tag|jour|d[ií]a|giorno|dag",
     "h": "hh|stunde|heure|h?ora|uur",
-    "min": "m|mm",
+    "min": "m|mm|mi",
     "s": "ss",
 }
 _EVENT = "(?:click|event|pulse|beat|spike|call|detection|arrival)"

@@ -147,8 +147,13 @@ def resolution(times: Times) -> float:
 
 def _parts(table: Table) -> dict[str, str]:
     """The column for each part of a date or a time. Of two, the plainer name."""
-    names = sorted((name for name in table.names if table.names.count(name) == 1), key=len, reverse=True)
-    return {part: name for name in names if (part := as_part(name))}
+    found, parts = [None, *map(as_part, table.names), None], {}
+    for place, name in sorted(enumerate(table.names), key=lambda pair: -len(pair[1])):
+        before, part, after = found[place : place + 3]
+        if part and table.names.count(name) == 1:
+            month = squash(name) in ("m", "mm") and before != "h" and {before, after} & {"year", "days"}
+            parts["month" if month else part] = name
+    return parts
 
 
 def _coarsest_part(table: Table, doubts: dict[str, int], events: NDArray[np.bool_]) -> list[str]:
@@ -179,7 +184,7 @@ def _with_parts(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
 
 def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray[np.bool_]) -> NDArray[np.datetime64]:
     """The day of each event, from one column or from its year, month and day; NaT if there is none."""
-    if "year" in parts and "days" in parts:
+    if {"year", "days"} <= parts.keys() and ("month" in parts or table.find("doy", "day of year")):
         years, days = table.numbers(parts["year"])[events], table.numbers(parts["days"])[events]
         months = table.numbers(parts["month"])[events] if "month" in parts else 1
         firsts = pd.DataFrame({"year": years + 2000 * (years < 100), "month": months, "day": 1})
