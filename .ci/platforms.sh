@@ -70,9 +70,10 @@ case $platform in
     uv pip install --quiet --target "$folder/site" --python-platform windows --only-binary :all: --reinstall-package timesep \
       --group test "$(echo "$folder"/wheel/*.whl)[all,testing]"
     winecfg -v win10
-    # Dask waits for the coarse tick of Windows' clock, which under Wine never comes.
+    # Dask waits for the coarse tick of Windows' clock, which under Wine never comes. The reader of workbooks
+    # needs a library of Windows that Wine 8 lacks.
     WINEPATH=$(winepath -w "$folder/python/Library/bin") PYTHONPATH=$(winepath -w "$folder/site") \
-      wine "$folder/python/python.exe" -m pytest -q -k "not dask" "$@" </dev/null 2>&1 | cat
+      wine "$folder/python/python.exe" -m pytest -q -k "not (dask or workbook or xlsx)" "$@" </dev/null 2>&1 | cat
     ;;
   workflows)
     micromamba create --quiet --yes --prefix "$PWD/build/workflows" --channel conda-forge actionlint shellcheck

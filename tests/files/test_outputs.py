@@ -34,9 +34,10 @@ def test_a_recording_is_not_replaced_by_a_simulated_one(wav, timesep_command):
 @pytest.mark.parametrize(
     "command",
     [
-        "separate a.wav -o o.csv --trains t.xlsx --counts c.parquet --raven r.txt --audacity a.txt --report r.html",
+        "separate a.wav -o o.csv --trains t.tsv --counts c.parquet --raven r.txt --audacity a.txt --report r.html",
         "detect a.wav -o o.tsv --raven r.txt --audacity a.txt --plot p.png",
         "separate r.txt --raven again.txt --audacity again",
+        "simulate -o workbook.xlsx --duration 2",
         "simulate -o s.wav --duration 2",
     ],
 )

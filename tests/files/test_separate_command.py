@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -123,7 +124,7 @@ def test_next_to_nothing_detected_still_gives_every_output(write, timesep_comman
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing_behind(clicks, timesep_command, tmp_path, options, message):
-    Path("link.csv").symlink_to(clicks)
+    (os.link if os.name == "nt" else os.symlink)(clicks, "link.csv")
     before = clicks.read_bytes()
     (line,) = timesep_command(
         "separate", clicks, *options, status=2 if "--threads" in options else 1
