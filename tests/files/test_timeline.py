@@ -230,10 +230,21 @@ def test_a_file_for_each_hydrophone_is_not_joined_in_time(tmp_path, names):
 
 
 @pytest.mark.parametrize("name", ["SMU{}_20210610_00{}000.wav", "20210610T00{1}000Z_unit{0}.wav"])
-def test_recorders_that_take_turns_are_both_named(wav, name):
-    paths = [wav(name.format(serial, turn), 1) for turn, serial in enumerate(["0417", "0932"] * 2)]
-    with pytest.warns(UserWarning, match="0417.*0932"):
+@pytest.mark.parametrize("serials", [["0417", "0932"] * 2, ["0417", "0418"], ["0417", "0932", "0005"]])
+def test_recorders_that_take_turns_are_both_named(wav, name, serials):
+    paths = [wav(name.format(serial, turn), 1) for turn, serial in enumerate(serials)]
+    with pytest.warns(UserWarning, match=f"{serials[0]}.*{serials[1]}"):
         read_timeline(paths)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_counter_in_the_names_is_no_other_recorder(wav):
+    assert len(read_timeline([wav(f"take{n + 8}_20210610T00{n}000Z.wav", 1) for n in range(3)]).runs) == 3
+
+
+def test_names_that_fall_behind_little_by_little_are_reported(wav):
+    with pytest.warns(UserWarning, match=r"1\.5 s behind"):
+        read_timeline([wav(f"20210610T00300{2 * n}Z.wav", 2.5) for n in range(4)])
 
 
 def swell(seconds):

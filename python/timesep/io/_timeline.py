@@ -98,8 +98,7 @@ def read_timeline(paths: PathLike | Iterable[PathLike], *, zone: str | None = No
     if not found:
         raise ValueError(f"there is no sound file in {', '.join(map(str, given)) or 'an empty list'}")
     # Numbers that count up from file to file are those of parts, though they may look like milliseconds.
-    tails = sorted(int(tail[0]) for path in found if (tail := re.search(r"(?<=\D)\d{1,4}$", path.stem)))
-    numbered = len(tails) == len(found) > 1 and tails == list(range(tails[0], tails[0] + len(tails)))
+    numbered = _count_up(sorted(_last_number(path.stem) for path in found))
     files, starts = zip(*(read_starts(open_audio(path), zone, not numbered) for path in found), strict=True)
     for file in files:
         if (file.fs, file.channels) != (files[0].fs, files[0].channels):
@@ -118,15 +117,25 @@ def read_timeline(paths: PathLike | Iterable[PathLike], *, zone: str | None = No
     if any(own[0].assumed for own in starts):
         warnings.warn("dates in file names were assumed to be UTC; if they are not, give --zone", stacklevel=2)
     pieces = [pair for file, own in zip(files, starts, strict=True) for pair in _cut(file, own)]
-    timeline = _join(sorted(pieces, key=lambda pair: pair[0].date), numbered)
-    recorders = list(dict.fromkeys(own[0].recorder for own in starts))
-    if 1 < len(recorders) < max(len(files), 3) and not numbered:  # Names that all differ hold a counter.
+    pieces.sort(key=lambda pair: (pair[0].date, _last_number(pair[1].file.path.stem)))
+    recorders = list(dict.fromkeys(start.recorder for start, _ in pieces))
+    counter = len(recorders) == len(files) and _count_up(list(map(_last_number, recorders)))
+    timeline = _join(pieces, numbered, counter)
+    if len(recorders) > 1 and not (counter and (len(files) > 2 or len(timeline.runs) == 1)):
         warnings.warn(
             f"the files seem to be from several recorders, {recorders[0]!r} and {recorders[1]!r}, and were put on one "
             "time line; give one recorder's files at a time, or use timesep batch",
             stacklevel=2,
         )
     return timeline
+
+
+def _last_number(name: str) -> int:
+    return int(re.findall(r"\d+", f"0 {name}")[-1])
+
+
+def _count_up(numbers: list[int]) -> bool:
+    return len(numbers) > 1 and numbers[-1] < 1000 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
 def _cut(file: AudioFile, starts: list[Start]) -> list[tuple[Start, Piece]]:
@@ -136,7 +145,7 @@ def _cut(file: AudioFile, starts: list[Start]) -> list[tuple[Start, Piece]]:
     return [(start, Piece(file, start.frame, end - start.frame)) for start, end in zip(starts, ends, strict=True)]
 
 
-def _join(pieces: list[tuple[Start, Piece]], numbered: bool) -> Timeline:
+def _join(pieces: list[tuple[Start, Piece]], numbered: bool, counter: bool) -> Timeline:
     """A piece follows the last without a gap unless it starts after that ends, as names may run slow."""
     origin, end, slow = pieces[0][0].date, 0.0, 0.0
     runs: list[tuple[float, list[Piece]]] = []
@@ -148,11 +157,11 @@ def _join(pieces: list[tuple[Start, Piece]], numbered: bool) -> Timeline:
             earlier, last = pieces[index - 1]
             after = float((start.date - earlier.date) / np.timedelta64(1, "s"))
             overlap, parts = last.frames / fs - after, not after and numbered and _are_parts(last.file, piece.file)
-            one = start.recorder == earlier.recorder or numbered
+            one = start.recorder == earlier.recorder or (counter and after > 0)
             if one and overlap > -start.step and not parts and (repeated := _repeated(last, piece, after, start.step)):
                 piece = Piece(piece.file, piece.first + repeated, piece.frames - repeated)
-            elif overlap > (start.step if after else 0) and not parts:
-                if after < overlap or not one:
+            elif not parts:
+                if overlap > (start.step if after else 0) and (after < overlap or not one):
                     raise ValueError(
                         f"{piece.file.path} starts {overlap:.6g} s before {last.file.path} ends; "
                         f"give one recorder's files at a time, or use timesep batch; {_MERGE}"
@@ -160,7 +169,7 @@ def _join(pieces: list[tuple[Start, Piece]], numbered: bool) -> Timeline:
                 slow = max(slow, end - seconds)
         runs[-1][1].append(piece)
         end += piece.frames / fs
-    if slow:
+    if slow > 1:
         warnings.warn(f"the files' dates run up to {slow:.3g} s behind their sound, which was joined", stacklevel=3)
     return Timeline(tuple(Run(*run) for run in runs), origin)
 

@@ -196,9 +196,8 @@ def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray
         return read_dates(column, reading.day_first, None).astype("M8[D]")
     if (counted := _from_numbers(day, table.numbers(day)[events], "days", None, None)).origin is not None:
         return np.asarray(counted.origin + _durations(counted.values), "M8[D]")
-    return pd.to_datetime(column.astype(str).str[:8].where(column > 1e7), format="%Y%m%d", errors="coerce").to_numpy(
-        "M8[D]"
-    )
+    digits = column.astype(str).str[:8].where(column > 1e7)
+    return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").to_numpy("M8[D]")
 
 
 def _durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
