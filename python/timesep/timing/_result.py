@@ -148,7 +148,7 @@ def assemble(
     numbers = np.full(found.max(initial=-1) + 2, -1)
     numbers[kept] = np.arange(len(kept))
     trains["source"] = numbers[found]
-    labels = np.append(trains["source"], -1).astype(np.int64).take(labelling.trains)
+    labels = np.append(trains["source"].astype(np.int64), -1).take(labelling.trains)
 
     echo_of = labelling.echo_of if len(labelling.echo_of) else np.full(len(labels), -1)
     if clock.order is not None:
