@@ -280,10 +280,12 @@ def test_an_impossible_option_is_named(write, option):
 
 
 def test_a_long_table_may_hold_surprises_far_down(write):
-    dates = np.datetime64("2021-10-31", "ms") + np.random.default_rng(0).integers(1, 2000, 18_000).cumsum()
+    dates = np.datetime64("2021-10-31", "ms") + np.random.default_rng(0).integers(1, 2000, 18_000).cumsum().astype(
+        "m8[ms]"
+    )
     texts = [text.rstrip("0").rstrip(".") if n % 3 else text for n, text in enumerate(dates.astype(str))]
     rows = [f"{text}Z,{n},a" for n, text in enumerate(texts)]
-    rows[-2:] = ["  ", f"{dates[-2] + 7_200_000}+02:00,−5,café", f"{texts[-1]}Z,NA,b"]
+    rows[-2:] = ["  ", f"{dates[-2] + np.timedelta64(2, 'h')}+02:00,−5,café", f"{texts[-1]}Z,NA,b"]
     path = write("\n".join(["time,amp,note", *rows]).encode())
     events = read_events(path)
     assert (events.dates() == dates).all()
