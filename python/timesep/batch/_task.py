@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from timesep import __version__, report
 from timesep._reason import one_line, reason
 from timesep.batch._edits import digest, keep_if_edited
@@ -21,7 +19,7 @@ from timesep.batch._side_files import read_unless_side_file
 from timesep.io import Events, Outputs, write_table
 from timesep.io._events import NoEvents
 from timesep.io._starts import log_of
-from timesep.io._write import as_text
+from timesep.io._write import text_columns
 from timesep.io.audio import SUFFIXES
 from timesep.report._summary import FORMAT, provenance
 
@@ -135,7 +133,7 @@ def _separate(task: Task) -> tuple["Separation", Events]:
 def _separate_and_store(task: Task, notes: list[str]) -> Record:
     key = task.key()
     result, events = _separate(task)
-    counts = _cells(report.counts(result, events, task.bin_width)) if events.unit == "s" else {}
+    counts = text_columns(report.counts(result, events, task.bin_width)) if events.unit == "s" else {}
     record: Record = provenance(result, events, task.own_options()) | {"file": task.name, "key": key}
     for path in (task.table, task.record):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -146,14 +144,9 @@ def _separate_and_store(task: Task, notes: list[str]) -> Record:
         record |= {"table_bytes": table.stat().st_size, "table_sha256": digest(table)}
         keep_if_edited(task.table, record["table_sha256"], (task.stored() or {}).get("table_sha256"), task.record)
         record["warnings"] = [note.replace(str(task.path), task.name) for note in dict.fromkeys(notes)]
-        record["tables"] = {"trains": _cells(report.trains(result, events)), "counts": counts}
+        record["tables"] = {"trains": text_columns(report.trains(result, events)), "counts": counts}
         outputs.add(task.record).write_text(json.dumps(record))
     return record
-
-
-def _cells(frame: pd.DataFrame) -> dict[str, list[str]]:
-    texts = as_text(frame).astype(object)
-    return {str(name): list(map(str, column)) for name, column in texts.where(texts.notna(), "").items()}
 
 
 def fingerprint(path: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from timesep._spans import time_within
 from timesep.io._events import Events
 from timesep.io._folders import PathLike
 from timesep.io._labels import AUDACITY, is_raven
-from timesep.io._write import as_text, inert
+from timesep.io._write import inert, text_columns
 
 _BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _LENGTH = 0.002
@@ -56,10 +56,9 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     for name, values in (annotations or {}).items():
         columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
         columns[name] = values
-    frame = as_text(pd.DataFrame(columns)).astype(object).fillna("")
+    texts = [_fields([name, *cells]) for name, cells in text_columns(pd.DataFrame(columns)).items()]
     with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        rows = zip(*(_fields([str(name), *map(str, column)]) for name, column in frame.items()), strict=True)
-        file.writelines("\t".join(row) + "\n" for row in rows)
+        file.writelines("\t".join(row) + "\n" for row in zip(*texts, strict=True))
 
 
 def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None = None) -> None:

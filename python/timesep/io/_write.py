@@ -82,10 +82,15 @@ def write_rows(
     file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".", header: bool = True
 ) -> None:
     """Write `frame` to an open text file."""
-    as_text(frame).to_csv(file, sep=separator, decimal=decimal, header=header, index=False, lineterminator="\n")
+    _as_text(frame).to_csv(file, sep=separator, decimal=decimal, header=header, index=False, lineterminator="\n")
 
 
-def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+def text_columns(frame: pd.DataFrame) -> dict[str, list[str]]:
+    """The cells of each column, as a text file would get them."""
+    return {str(name): list(map(str, own.to_numpy(object, na_value=""))) for name, own in _as_text(frame).items()}
+
+
+def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """`frame` with its dates in ISO 8601, and its names and other text `inert`. Numbers stay as they are."""
     columns = {place: _text_column(column) for place, (_, column) in enumerate(frame.items())}
     return pd.DataFrame(columns, copy=False).set_axis(inert(list(map(str, frame.columns))), axis=1)
@@ -123,7 +128,7 @@ def _write_workbook(frame: pd.DataFrame, path: PathLike) -> None:
     if len(frame) > _SHEET_ROWS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows, not {len(frame):,}; write .csv or .parquet")
     columns = [
-        _text_column(column).fillna("").tolist()
+        _text_column(column).to_numpy(object, na_value="").tolist()
         if getattr(column.dtype, "tz", None)
         else column.astype(object).where(column.notna(), "").tolist()
         for _, column in frame.items()
