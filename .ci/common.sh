@@ -20,7 +20,7 @@ native() {
   local folder=$PWD/build/$1 programs
   read -ra programs <<<"$2"
   shift 2
-  local options=(-G Ninja --log-level=WARNING "$@")
+  local options=(-G Ninja --log-level=WARNING -Wno-unused-cli "$@")
   cmake -S . -B "$folder" --install-prefix "$folder/installed" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER "${options[@]}"
   cmake --build "$folder" --target install -- --quiet
   cmake -S tests/embed/native -B "$folder/native" -Dtimesep_DIR="$folder/installed/lib/cmake/timesep" "${options[@]}"

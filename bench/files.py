@@ -25,13 +25,13 @@ from timesep import batch, report, simulate
 MILLION = 1_000_000
 
 
-def best(*calls, rounds=5):
-    """The shortest wall time of each call. They take turns, so that each meets the same machine."""
+def best(*calls, rounds=5, clock=time.perf_counter):
+    """The shortest time of each call. They take turns, so that each meets the same machine."""
     seconds = np.empty((rounds, len(calls)))
     for index in np.ndindex(seconds.shape):
-        start = time.perf_counter()
+        start = clock()
         calls[index[1]]()
-        seconds[index] = time.perf_counter() - start
+        seconds[index] = clock() - start
     return seconds.min(axis=0)
 
 
@@ -70,10 +70,12 @@ def csv(folder):
                 sep=dialect.get("sep", ","),
                 decimal=dialect.get("decimal", "."),
             )
-            ours, theirs = best(partial(timesep.read_events, path), partial(pd.read_csv, path, **dialect))
+            ours, theirs = best(
+                partial(timesep.read_events, path), partial(pd.read_csv, path, **dialect), clock=time.process_time
+            )
             yield name, ours, theirs, ours / theirs
 
-    table(["A million rows of CSV", "read_events (s)", "pandas.read_csv (s)", "ratio"], rows())
+    table(["A million rows of CSV", "read_events (CPU s)", "pandas.read_csv (CPU s)", "ratio"], rows())
 
 
 def click_file(path, times, bearings):
