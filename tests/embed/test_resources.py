@@ -2,10 +2,10 @@
 
 import multiprocessing
 import re
-import resource
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ import pytest
 
 from timesep import Source, Stream, detect, rhythm, separate, separate_clicks, simulate, testing, unmix
 
+resource = pytest.importorskip("resource")
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="caps are set in the manner of Linux"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
@@ -25,8 +26,14 @@ def under_caps(call, megabytes, seconds):
     receiver, sender = context.Pipe(duplex=False)
 
     def child():
+        ballast = []
         held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        resource.setrlimit(resource.RLIMIT_AS, (held, resource.RLIM_INFINITY))
+        with suppress(MemoryError):  # What the parent has freed is still the process's own, and might serve the call.
+            while not megabytes:
+                ballast.append(bytearray(1 << 16))
+        del ballast[-4:]
         resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20), resource.RLIM_INFINITY))
         try:
             call()
@@ -87,7 +94,9 @@ def test_past_a_limit_the_call_is_refused_at_once_and_the_limit_is_named(name):
 def test_a_lack_of_memory_raises_memory_error(jobs, name, size):
     jobs[name](1)()  # Loads every library that the call needs.
     call, outcomes = jobs[name](size), []
-    for megabytes in (0, 1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 4096):
+    # With no memory at all, the C library ends the process when a new thread first throws.
+    assert under_caps(lambda: call(threads=1), 0, 60) == "MemoryError"
+    for megabytes in (1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 4096):
         outcomes.append(under_caps(call, megabytes, 60))
         if outcomes[-1] != "MemoryError":
             break
