@@ -1,6 +1,7 @@
 #include "timing/decoder.hpp"
 
 #include <numeric>
+#include "timing/tune.hpp"
 
 #include "timing/echoes.hpp"
 
@@ -58,7 +59,7 @@ class DecoderFor final : public Decoder {
 // overlaid sperm whales, where it brings confidence to within about 0.05 of the share of links that are right.
 float temper(float probability) {
   const float log_odds = fast_log(probability) - fast_log(1.0F - probability + 1e-5F);
-  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-0.75F * log_odds)) : probability;
+  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-float(TUNE(temper, 0.75)) * log_odds)) : probability;
 }
 
 bool alike(const Renewal& a, const Renewal& b) { return std::abs(a.mean() - b.mean()) < a.std() + b.std(); }

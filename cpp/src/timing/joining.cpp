@@ -20,7 +20,8 @@ constexpr double kBirthEvents = 1000.0;
 
 // These bound the work, and are guesses.
 constexpr int kGlance = 3;             // Fixes ahead over which the move of one piece is judged.
-constexpr int kLeastLook = 8;          // A swap is judged over this many,
+#define kLeastLook int(TUNE(look, 12.0))
+          // A swap is judged over this many,
 constexpr int kMostLook = 64;          // or up to this many
 constexpr double kLookMoments = 4.0;   // within this time.
 constexpr double kHopeless = 25.0;     // Nats by which a move may trail, part of the way through.
@@ -313,7 +314,7 @@ double likeliest_moment(PathModel& model, double birth, const Control& control) 
 
 Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& control) {
   const double birth = kBirth;
-  model.blind_birth = TUNE(blind, 1.0) + kBirthGrowth * std::log1p(model.events / kBirthEvents);
+  model.blind_birth = TUNE(blind, -1.0) + kBirthGrowth * std::log1p(model.events / kBirthEvents);
   model.measure_scatter();
   model.start(likeliest_moment(model, birth, control));
   Joiner joiner(model, birth);
@@ -325,23 +326,7 @@ Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& 
       std::printf("\n");
     }
     if (gained < 1.0 + TUNE(enough, 0.01) * model.pieces.size() && round > (model.axes.empty() ? 0 : 2)) break;
-    if (round + 2 < kRounds) model.maximise(joiner.sources(), std::min(TUNE(share, 0.1) * std::pow(TUNE(anneal, 2.2), round + 1), 1.0));
-  }
-  if (TUNE(verbose, 0) > 1) {
-    int n = 0;
-    for (const auto& source : joiner.sources()) {
-      Path path;
-      for (const Index k : source) {
-        const Piece& p = model.pieces[k];
-        Path before = path, none;
-        const auto g = model.take(path, k, 1);
-        path = before;
-        const auto all = model.take(path, k);
-        std::printf("src %d t %.1f-%.1f n %d pace %.2f %.2f z %.3f %.3f first %.1f id %.1f all %.1f born %.1f ev %.1f\n", n, p.start, p.end, p.count, p.first_pace, p.last_pace,
-          p.fixes ? model.values[p.first_fix * model.axes.size()].value : 0.0, p.fixes && model.axes.size() > 1 ? model.values[p.first_fix * model.axes.size() + 1].value : 0.0, g.total - p.evidence, g.identity, all.total - p.evidence, model.take(none, k, 1).total - p.evidence, p.evidence);
-      }
-      ++n;
-    }
+    if (round + 2 < kRounds) model.maximise(joiner.sources(), std::min(TUNE(share, 0.1) * std::pow(TUNE(anneal, 2.6), round + 1), 1.0));
   }
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
   for (double change = 1.0; wanted && change < 1e5; change *= 1.5) {

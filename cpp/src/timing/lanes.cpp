@@ -51,7 +51,8 @@ double overlap(const PathModel& model, const Stretch& earlier, const Stretch& la
 }
 
 bool are_lanes(const PathModel& model, const Stretch& earlier, const Stretch& later) {
-  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end) return false;
+  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + TUNE(lane_gap, 3.0) * model.moment) return false;
+  if (later.start > earlier.end) return touches(model, later, false, earlier);
   const bool outlasts = later.end > earlier.end;
   return touches(model, later, false, earlier) && touches(model, outlasts ? earlier : later, true, outlasts ? later : earlier) &&
          overlap(model, earlier, later) < TUNE(lane_shared, 0.1) * (earlier.events + later.events);

@@ -13,7 +13,7 @@ namespace {
 #define kFreedom float(TUNE(freedom, 20.0))
 #define kSurprise float(TUNE(surprise, 16.0))
 #define kSilenceMemory TUNE(silence, 60.0)
-#define kCorrelation float(TUNE(correlation, 0.5))
+#define kCorrelation float(TUNE(correlation, 0.8))
 #define kOverlap TUNE(overlap, 3.0)
 #define kOverlapEvent TUNE(overlap_event, 3.0)
 #define kPaceWide float(TUNE(pace_wide, 0.33))
@@ -25,6 +25,7 @@ constexpr float kPaceDensity = 0.6F;    // and the density of log intervals betw
 #define kPaceJump float(TUNE(pace_jump, 0.3))      // Share of pauses after which a source with a direction has any pace.
 #define kCueOutliers float(TUNE(cue_outliers, 0.3))
 constexpr float kSwingError = 0.3F;  // Of a swing of the array, as trains measure it.
+constexpr float kClockJitter = 0.01F;
 constexpr float kReach = 50.0F;         // Squared deviations beyond which a fix is not scored.
 constexpr float kBinWidth = 0.7F;       // Of a log silence.
 
@@ -36,6 +37,9 @@ float pace_ratio(const Piece& before, const Piece& after, bool directed) {
     const float scale = std::max(before.jitter, after.jitter);
     return -std::min(0.5F * change * change / (scale * scale), 1e3F) - fast_log(2.507F * scale * kPaceDensity);
   }
+  // A source as steady as a clock keeps its pace, wherever it is.
+  const float jitter = before.jitter + after.jitter;
+  directed = directed && !(jitter > 0.0F && jitter < kClockJitter);
   const float narrow = change / kPaceNarrow;
   const float wide = change / kPaceWide;
   const float density = kPaceShare * 0.399F / kPaceNarrow * fast_exp(-0.5F * narrow * narrow) +
@@ -46,11 +50,11 @@ float pace_ratio(const Piece& before, const Piece& after, bool directed) {
 }  // namespace
 
 int PathModel::bin_of(double silence) const {
-  const double place = std::clamp(1.0 + silence / (TUNE(shortest, 0.3) * moment), 1.0, 1e30);
+  const double place = std::clamp(1.0 + silence / (TUNE(shortest, 0.25) * moment), 1.0, 1e30);
   return std::min(static_cast<int>(fast_log(static_cast<float>(place)) / kBinWidth), kGapBins - 1);
 }
 
-double PathModel::width_of(int bin) const { return TUNE(shortest, 0.3) * moment * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
+double PathModel::width_of(int bin) const { return TUNE(shortest, 0.25) * moment * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
 
 float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const {
   const Measurement& head = heads[after.train * cues.size() + cue];

@@ -15,7 +15,7 @@ constexpr double kLeastRange = 8.0;    // Deviations of its noise that an axis m
 constexpr double kAngleRange = 0.25;   // where an angle counts as spanning this much of a turn at least.
 constexpr std::int32_t kLocal = 128;   // Events each way that give the local mean gap.
 #define kBurstPause TUNE(burst_pause, 2.0)
-#define kBurstLength TUNE(burst_length, 10.0)
+#define kBurstLength TUNE(burst_length, 22.0)
 #define kBurstWidth TUNE(burst_width, 4.0)
 constexpr std::int32_t kOpenBursts = 16;
 constexpr std::size_t kSwingSteps = 3;    // A train sweeps round if it takes so many steps one way,
@@ -108,7 +108,7 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
     diffuse += model_.value(fix, 0).rounding > std::pow(std::max(axis.range / TUNE(diffuse, 80.0), kBurstWidth * axis.scatter), 2) ? 1 : 0;
   }
   const auto is_noise = [&](std::int32_t event) { return std::ranges::binary_search(self_noise_, direction_of(event)); };
-  piece.diffuse = (!swept && 2 * diffuse > piece.fixes) || (!self_noise_.empty() && 2 * std::ranges::count_if(own, is_noise) > piece.count);
+  piece.diffuse = (!swept && 3 * diffuse > piece.fixes) || (!self_noise_.empty() && 3 * std::ranges::count_if(own, is_noise) > piece.count);
   if (piece.diffuse) {
     piece.fixes = 0;
     model_.fixes.resize(piece.first_fix);

@@ -41,6 +41,25 @@ void pool_jitters(std::span<Source> sources, const std::vector<Tally>& tallies) 
   }
 }
 
+// Two means that are too close to measure are set a standard error apart, which is their typical difference under the
+// posterior. At the likeliest, about 0, nothing would say who is who after the two have crossed.
+void part_twins(std::span<Source> sources, const std::vector<Tally>& tallies) {
+  for (std::size_t j = 0; j < sources.size(); ++j) {
+    for (std::size_t k = 0; k < j; ++k) {
+      Source& one = sources[j];
+      Source& two = sources[k];
+      if (one.known_rhythm || two.known_rhythm || std::min(tallies[j].links, tallies[k].links) < 2.0) continue;
+      const double own = one.std * one.std / tallies[j].links;
+      const double both = own + two.std * two.std / tallies[k].links;
+      const double difference = one.mean - two.mean;
+      if (difference * difference >= both) continue;
+      const double shift = std::copysign(std::sqrt(difference * difference + both), difference) - difference;
+      one.mean += shift * own / both;  // Each moves as far as its own mean is in doubt.
+      two.mean -= shift * (1.0 - own / both);
+    }
+  }
+}
+
 }  // namespace
 
 Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain), loose_(!source.jitters.empty()) {
@@ -162,6 +181,7 @@ void maximise_sources(Parameters& parameters, const Scene& scene, std::span<cons
   for (Source& source : sources) {
     if (!source.known_rhythm) source.std = std::min(source.std, kWidest * source.mean);
   }
+  part_twins(sources, tallies);
   for (std::size_t k = 0; k < sources.size(); ++k) {
     Source& source = sources[k];
     for (std::size_t phase = 0; phase < source.jitters.size() && !source.known_rhythm; ++phase) {

@@ -97,7 +97,7 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
   const float unit = drifting.rhythmic ? static_cast<float>(std::log(drifting.period)) : kNaN;
   piece.first_pace += unit;
   piece.last_pace = state.mean + unit;
-  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, 0.0F) : 0.0F;
+  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, float(TUNE(least_evidence, 1.5)) * static_cast<float>(piece.count)) : 0.0F;
   const double mean = drifting.rhythmic ? moments[1] / moments[0] : kNaN;
   train.mean = mean * drifting.period;
   train.std = std::sqrt(std::max(moments[2] / moments[0] - mean * mean, 0.0)) * drifting.period;

@@ -16,7 +16,7 @@ _MOST_BINS = 50_000_000
 _SOLID = 8  # Events that make a train count towards the minimum,
 _DOUBTED = 0.1  # unless this share of its source's events are in trains that may be another's.
 _PAUSE = 20.0  # Intervals before and after its trains, in which a source may click too seldom for one.
-_UNTOLD = 0.07  # Further animals whose trains may pass for those that were found, for each pair of these.
+_UNTOLD = 0.1  # Further animals whose trains may pass for those that were found, for each pair of these.
 _BLOCK = 2048  # Unassigned events whose evenness is measured together.
 _HIDDEN = 2.0  # Most animals for each that their evenness suggests.
 

@@ -40,7 +40,9 @@ class Fitter:
         self._by_shape: dict[tuple[int, int, bool], Candidate] = {}
         self._tried: dict[Candidate, int] = {}
         barred = {"steady": DRIFTING_MOVES, "drifting": STEADY_MOVES}.get(request.model, ())
-        barred = (*DRIFTING_MOVES, *STEADY_MOVES) if request.known or request.n_sources == 0 else barred
+        # With several events to a tick, the clock hides any rhythm.
+        hidden = sample.step > sample.gap and not request.n_sources and not any(one.telling for one in sample.described)
+        barred = (*DRIFTING_MOVES, *STEADY_MOVES) if request.known or request.n_sources == 0 or hidden else barred
         self._moves: list[Move] = [move for move in MOVES if move not in barred]
         self.null = self.no_rhythm(sample)
         """The best description without sources."""
@@ -110,9 +112,9 @@ class Fitter:
         rival = [shortest(*steady)] if best.classes and not drifts(best).any() else []
         return [best, *sorted(near, key=lambda one: one.length), *rival]
 
-    def refine(self, starts: Sequence[Start], parent: Candidate, iterations: int, *, rough: bool = False) -> None:
+    def refine(self, starts: Sequence[Start], parent: Candidate, iterations: int, *, beam: int = 0) -> None:
         """Fit each of `starts`, which change `parent`, and keep those that are the best of their shape."""
-        for candidate in self.trial(self.sample, starts, parent, iterations, rough=rough):
+        for candidate in self.trial(self.sample, starts, parent, iterations, beam=beam):
             shape = (len(candidate.sources), len(candidate.classes), candidate.echoes)
             if not (candidate.counts.all() or self.request.known):
                 self.refine([Start(_heard(candidate), candidate.classes)], candidate, 0)
@@ -125,16 +127,16 @@ class Fitter:
 
     def screen(self, starts: Sequence[Start], parent: Candidate) -> None:
         """Take one step from each of many `starts`, and go on from the best two of each count."""
-        rough = sorted(self.trial(self.sample, starts, parent, 1, rough=True), key=lambda one: one.length)
+        rough = sorted(self.trial(self.sample, starts, parent, 1, beam=-1), key=lambda one: one.length)
         for count in sorted({len(one.sources) for one in rough}):
             bar = self.lengths.get(count, np.inf) + _ROUGH
             best = [one for one in rough if len(one.sources) == count and one.length < bar][:2]
             self.refine([Start(one.sources, one.classes, one.clutter) for one in best], parent, 12)
 
     def trial(
-        self, sample: Sample, starts: Sequence[Start], parent: Candidate, iterations: int, *, rough: bool
+        self, sample: Sample, starts: Sequence[Start], parent: Candidate, iterations: int, *, beam: int
     ) -> list[Candidate]:
-        """The fits of `starts` to any `sample`."""
+        """The fits of `starts` to any `sample`. Steady sources get a narrow `beam` at -1, and a wide one at 1."""
         parameters = [
             self._parameters(start, parent, sample) for start in starts if len(start.sources) <= _core.MOST_SOURCES
         ]
@@ -144,7 +146,9 @@ class Fitter:
         if starts[0].classes:
             pruning = pruning.replace(margin=pruning.margin - 1, cap=pruning.cap * 2 // 3, restore=True)
             tolerance, rival = 1 + len(sample) / 300, self.null.cost - self.best.length
-        elif rough:
+        elif beam > 0:
+            pruning = pruning.replace(margin=1.5 * pruning.margin, cap=3 * pruning.cap)
+        elif beam < 0:
             pruning = pruning.replace(margin=8.0, cap=min(max(32, len(starts[0].sources) ** 2), pruning.cap))
         return [Candidate(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning, rival)]
 

@@ -48,6 +48,10 @@ class Candidate:
         self.labels = self.labelling.sources
         self.counts = np.bincount(self.labels + 1, minlength=len(self.sources) + 1)[1 : len(self.sources) + 1]
         """The events of each steady source."""
+        origins = self.labelling.echo_of
+        for k, source in enumerate(self.sources):
+            if source.echo_of >= 0:
+                self.counts[k] = np.count_nonzero(self.labels[origins[origins >= 0]] == source.echo_of)
         self.echoes = self.parameters.echo_jitter > 0
         parameter = 0.5 * math.log(len(sample) + 1)
         if isinstance(model, _core.Steady) and model.plain:
@@ -64,7 +68,7 @@ class Candidate:
     @cached_property
     def unassigned(self) -> NDArray[np.bool_]:
         """Whether each event is clutter."""
-        return np.asarray((self.labels < 0) & (self.labelling.echo_of < 0 if self.echoes else True))
+        return np.asarray((self.labels < 0) & (self.labelling.echo_of < 0 if len(self.labelling.echo_of) else True))
 
     @cached_property
     def clutter(self) -> float:

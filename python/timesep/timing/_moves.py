@@ -79,17 +79,17 @@ def _add_source(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
     if not sources or (fitter.wanted and len(parent.sources) >= fitter.wanted):
         return
     starts = [Start([source], [], 0.7) for source in sources]
-    alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), rough=True))
-    (alone,) = fitter.trial(rest, [Start(alone.sources, [], alone.clutter)], fitter.null, 3, rough=True)
+    alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), beam=-1))
+    (alone,) = fitter.trial(rest, [Start(alone.sources, [], alone.clutter)], fitter.null, 3, beam=-1)
     source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
     clutter = max(len(rest) - sample.span / source.mean * (1 - source.miss), 0.1 * len(rest)) / len(sample)
     start = Start([*parent.sources, source], parent.classes, clutter)
     if not parent.classes:
-        fitter.refine([start], parent, 4, rough=True)
+        fitter.refine([start], parent, 4, beam=-1)
     if fitter.best is parent or parent.classes:  # If the source is plainly there, the rough search lost another.
-        (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, rough=True)
+        (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, beam=-1)
         if alone.length < none.length - 30:
-            fitter.refine([start], parent, 4)
+            fitter.refine([start], parent, 4, beam=1)
 
 
 def converge(fitter: "Fitter", parent: Candidate) -> None:
@@ -163,8 +163,8 @@ def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
 
 def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
     """One source whose intervals repeat a pattern, each with a jitter of its own, as codas do."""
-    if parent is fitter.null and (source := likely_pattern(parent.sample.times)):
-        fitter.refine([Start([source], [], 0.05)], parent, 4)
+    if fitter.is_new("pattern") and (source := likely_pattern(parent.sample.times)):
+        fitter.refine([Start([source], [], 0.05)], fitter.null, 4)
 
 
 def add_arrhythmic(fitter: "Fitter", parent: Candidate) -> None:
@@ -242,8 +242,8 @@ Move = Callable[["Fitter", Candidate], None]
 STEADY_MOVES: Sequence[Move] = (add_pattern, add_source, add_faint_source, converge, tie_multipath, start_afresh, rearrange)
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, thin_clutter, add_arrhythmic)
 MOVES: Sequence[Move] = (
-    *(add_pattern, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
-    *(add_class, thin_clutter, add_arrhythmic, start_afresh, rearrange, tie_multipath),
+    *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
+    *(add_class, thin_clutter, add_arrhythmic, add_pattern, start_afresh, rearrange, tie_multipath),
 )
 """In the order in which they are tried on each candidate."""
 

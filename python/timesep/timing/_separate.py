@@ -149,6 +149,8 @@ def as_steady(sources: Sequence[Source], *, known: bool) -> list[_core.SteadySou
     """The core's form of the caller's sources."""
     if isinstance(sources, Source) or not all(isinstance(source, Source) for source in sources):
         raise ValueError(f"sources is {sources!r:.80}; give a list such as [timesep.Source(mean=0.8, std=0.02)]")
+    if len(sources) > _core.MOST_SOURCES:
+        raise ValueError(f"{len(sources)} sources are more than the limit of {_core.MOST_SOURCES}")
     for source in sources:
         if not (0 < source.mean < np.inf and 0 <= source.std < np.inf):
             raise ValueError(
