@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 
 ctypedef const double const_double
 ctypedef const float const_float
+ctypedef const size_t const_size_t
 
 
 cdef extern from "timesep/control.hpp" namespace "timesep" nogil:
@@ -49,7 +50,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
 
     cppclass Source:
         double mean, std, miss
-        vector[double] stagger
+        vector[double] stagger, jitters
         bool known_rhythm, known_miss
         int echo_of
 
@@ -63,32 +64,57 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
     cppclass Drifting:
         double period, spread, scale, gain, momentum, jump, birth, again, price
         Habits habits[3]
-        bool rhythmic, storms
+        bool rhythmic
+
+    cppclass Mixed:
+        vector[Source] sources
+        vector[Drifting] classes
 
     cppclass Clutter:
-        double rate, noise, gap
+        double rate, noise, gap, dead_time, off_time, on_time
         double bursts[4]
+        double gains[11]
+
+    enum class Kind:
+        kOther, kLevel, kPosition, kSignature
 
     cppclass Feature:
-        double origin, unit, turn, noise, least_noise, wander, outliers
+        double origin, unit, turn, noise, least_noise, wander, outliers, recent, bandwidth, echo_shift, echo_noise
         bool telling
-        vector[double] knots, log_density, edges, clutter
+        vector[double] knots, log_density, edges, clutter, cells, regression
+        Kind kind
+        bool identifies()
+
+    cppclass Echoes:
+        double lag, spread, onset, share
 
     cppclass Model "decltype(timesep::Parameters::model)":
         Model& operator=(const Steady&) except +
         Model& operator=(const Drifting&) except +
+        Model& operator=(const Mixed&) except +
 
-    # NULL if the model is of the other kind.
+    # NULL if the model is of another kind.
     Steady* as_steady "std::get_if<timesep::Steady>"(Model*)
     Drifting* as_drifting "std::get_if<timesep::Drifting>"(Model*)
+    Mixed* as_mixed "std::get_if<timesep::Mixed>"(Model*)
 
     cppclass Parameters:
         Model model
         Clutter clutter
         vector[Feature] features
         double step, echo_jitter
+        Echoes echoes
+        span[Source] sources()
+        span[Drifting] classes()
+        bool plain()
 
+    cppclass Segment:
+        size_t first
+        Parameters parameters
+
+ctypedef const Feature const_Feature
 ctypedef const Parameters const_Parameters
+ctypedef const Segment const_Segment
 
 
 cdef extern from "timesep/separate.hpp" namespace "timesep" nogil:
@@ -98,8 +124,11 @@ cdef extern from "timesep/separate.hpp" namespace "timesep" nogil:
     cppclass Pruning:
         double margin
         size_t cap
-        bool merge, look_ahead, sum
+        bool merge, look_ahead, sum, restore
         Timeout timeout
+
+        @staticmethod
+        Pruning suited_to(const Parameters&)
 
     cppclass Labelling:
         vector[int32_t] sources
@@ -108,7 +137,7 @@ cdef extern from "timesep/separate.hpp" namespace "timesep" nogil:
 
     cppclass FitOptions:
         int iterations
-        double tolerance
+        double tolerance, rival
         bool hard
         optional[Pruning] pruning
 
@@ -122,7 +151,6 @@ cdef extern from "timesep/separate.hpp" namespace "timesep" nogil:
     Labelling separate(const Events&, const Parameters&, const optional[Pruning]&, const Control&) except +
     vector[Fit] fit(const Events&, span[const_Parameters] starts, const FitOptions&, const Control&) except +
     Parameters guess_drifting(span[const_double] times, double step) except +
-    vector[int64_t] find_echoes(span[const_double] times, double jitter, double step) except +
 
 
 cdef extern from "timesep/trains.hpp" namespace "timesep" nogil:
@@ -134,6 +162,30 @@ cdef extern from "timesep/trains.hpp" namespace "timesep" nogil:
 
     vector[Train] find_sources(const Events&, const Parameters&, const Labelling&) except +
     vector[Train] find_sources(const Events&, const Parameters&, const Labelling&, optional[size_t] sources, const Control&) except +
+    vector[Train] find_sources(const Events&, span[const_Segment], span[const_Feature], const Labelling&) except +
+    vector[Train] find_sources(const Events&, span[const_Segment], span[const_Feature], const Labelling&, optional[size_t] sources, const Control&) except +
+
+
+cdef extern from "timesep/windows.hpp" namespace "timesep" nogil:
+    cppclass Rhythm:
+        double period, excess, count
+
+    cppclass Rhythms "std::array<timesep::Rhythm, 2>":
+        Rhythm& operator[](size_t)
+
+    cppclass Residue:
+        double unassigned, doubt, echo_excess, echo_lag, echo_jitter
+        Rhythm crowd, run
+
+    cppclass Labeller:
+        Labeller(const Events&, size_t features) except +
+        void propose(const Parameters&, const Pruning&, size_t end) except +
+        void propose(const Parameters&, const Pruning&, size_t end, const Control&) except +
+        void keep(size_t end) except +
+        Labelling& labelling()
+
+    Rhythms find_rhythms(span[const_double] times, double step) except +
+    vector[Residue] residues(span[const_double] times, const Labelling&, span[const_size_t] edges, double step, const Control&) except +
 
 
 cdef extern from "timesep/stream.hpp" namespace "timesep" nogil:
@@ -148,6 +200,7 @@ cdef extern from "timesep/stream.hpp" namespace "timesep" nogil:
         Labelling close() except +
         Labelling close(const Control&) except +
         void retune(const Parameters&) except +
+        void retune(const Segment&) except +
         Delay delay() except +
 
 

@@ -65,9 +65,9 @@ def test_the_command_loads_only_what_its_job_needs(tmp_path):
 @pytest.mark.skipif(not shutil.which("c++"), reason="it needs a compiler")
 def test_every_field_in_the_cython_declarations_is_in_the_headers():
     declarations = (Path(timesep.__file__).parent / "cpp.pxd").read_text()
-    lines = [f'#include "{header}"' for header in re.findall(r'extern from "(.*)"', declarations)]
+    lines = [f'#include "{header}"' for header in re.findall(r'extern from "(.*?)"', declarations)]
     for name, body in re.findall(r"cppclass (\w+):\n((?:        .*\n)+)", declarations):
-        for fields in re.findall(r"^ +[\w\[\]]+ ([\w, ]+)(?:\[\d\])?$", body, re.M):
+        for fields in re.findall(r"^ +[\w\[\]]+ ([\w, ]+)(?:\[\d+\])?$", body, re.M):
             lines += [f"static_assert(sizeof(timesep::{name}::{field}));" for field in fields.split(", ")]
     compiler = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "cpp/include", "-xc++", "-"]
     run = subprocess.run(compiler, input="\n".join(lines), capture_output=True, text=True)

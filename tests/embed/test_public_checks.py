@@ -54,8 +54,8 @@ def test_each_invariant_holds_for_separate_and_catches_its_fault(check, faulty):
 def test_a_result_that_depends_on_threads_is_caught():
     testing.check_threads(partial(timesep.separate, SCENE.times))
     result = timesep.separate(SCENE.times)
-    with pytest.raises(AssertionError, match=r"2 threads, result\.parameters\.step"):
-        testing.check_threads(lambda threads: replace(result, parameters=result.parameters.replace(step=threads)))
+    with pytest.raises(AssertionError, match=r"2 threads, result\.parameters\.n_events"):
+        testing.check_threads(lambda threads: replace(result, parameters=replace(result.parameters, n_events=threads)))
 
 
 def test_a_stream_that_depends_on_its_chunks_is_caught():

@@ -39,7 +39,7 @@ def under_caps(call, megabytes, seconds):
             call()
             outcome = "done"
         except Exception as error:
-            outcome = "MemoryError" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
+            outcome = f"{'MemoryError' if isinstance(error, MemoryError) else type(error).__name__}: {error}"
         sender.send(outcome)
 
     process = context.Process(target=child)
@@ -95,12 +95,18 @@ def test_a_lack_of_memory_raises_memory_error(jobs, name, size):
     jobs[name](1)()  # Loads every library that the call needs.
     call, outcomes = jobs[name](size), []
     # With no memory at all, the C library ends the process when a new thread first throws.
-    assert under_caps(lambda: call(threads=1), 0, 60) == "MemoryError"
+    assert under_caps(lambda: call(threads=1), 0, 60).startswith("MemoryError")
     for megabytes in (1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 4096):
         outcomes.append(under_caps(call, megabytes, 60))
-        if outcomes[-1] != "MemoryError":
+        if not outcomes[-1].startswith("MemoryError"):
             break
     assert outcomes[-1] == "done", outcomes
+
+
+def test_a_lack_of_memory_in_the_core_itself_raises_memory_error():
+    sources = [Source(3 + k / 10, 1) for k in range(6)]
+    outcome = under_caps(lambda: separate(TIMES[:13] / 2, sources=sources, search="exact", threads=1), 20, 60)
+    assert outcome == "MemoryError: std::bad_alloc"
 
 
 def longest_deafness(call, seconds):

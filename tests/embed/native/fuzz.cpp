@@ -19,6 +19,7 @@
 #include <timesep/song.hpp>
 #include <timesep/stream.hpp>
 #include <timesep/trains.hpp>
+#include <timesep/windows.hpp>
 
 #include "draw.hpp"
 
@@ -61,6 +62,7 @@ std::vector<Source> draw_sources(Draw& draw) {
     source = {draw.number(0.3, 2), draw.number(0, 0.2), draw.number(0, 0.99), {}, draw.chance(), draw.chance()};
     if (draw.chance(0.1)) source.echo_of = draw.whole<int>(0, sources.size() - 1);
     if (draw.chance(0.15)) source.stagger = draw.numbers<double>(draw.one_of({1, 2, 3, 32}), 0.3, 2);
+    if (draw.chance()) source.jitters = draw.numbers<double>(source.stagger.size(), 1e-6, 30);
   }
   if (!sources.empty() && draw.chance(0.05)) sources.resize(draw.one_of({17, 65, 128, 129}), sources.back());
   return sources;
@@ -77,7 +79,7 @@ Drifting draw_drifting(Draw& draw) {
   return model;
 }
 
-Feature draw_feature(Draw& draw) {
+Feature draw_feature(Draw& draw, Size earlier) {
   Feature feature{draw.number(0, 1),    draw.number(0.1, 2),  draw.chance() ? 0.0 : draw.number(1, 360),
                   draw.number(1e-6, 1), draw.number(1e-6, 1), draw.number(0, 1),
                   draw.number(1e-6, 1), draw.chance(0.8)};
@@ -87,23 +89,43 @@ Feature draw_feature(Draw& draw) {
     feature.edges = draw.spoilt<double>({0, 1});
     feature.clutter = draw.numbers<double>(3, 0, 2);
   }
+  feature.kind = draw.one_of({Kind::kOther, Kind::kLevel, Kind::kPosition, Kind::kPosition, Kind::kSignature});
+  if (draw.chance(0.3)) feature.cells = draw.numbers<double>(feature.knots.size(), 0, 2);
+  if (draw.chance(0.3)) feature.regression = draw.numbers<double>(draw.below(earlier + 1), -2, 2);
+  if (draw.chance(0.3)) feature.recent = draw.number(0, 1), feature.bandwidth = draw.number(1e-6, 2);
+  if (draw.chance(0.3)) feature.echo_shift = draw.number(-2, 2), feature.echo_noise = draw.number(1e-6, 2);
   return feature;
 }
 
-Parameters draw_parameters(Draw& draw) {
+Clutter draw_clutter(Draw& draw) {
+  Clutter clutter{draw.number(0, 1), draw.number(0, 1), {}, draw.number(0.1, 1)};
+  for (double& burst : clutter.bursts) burst = draw.chance(0.2) ? draw.number(0, 10) : 0.0;
+  for (double& gain : clutter.gains) gain = draw.chance(0.1) ? draw.number(1e-3, 100) : 1.0;
+  if (draw.chance(0.2)) clutter.dead_time = draw.number(0, 0.5);
+  if (draw.chance(0.2)) clutter.off_time = draw.number(0, 20), clutter.on_time = draw.number(0, 20);
+  return clutter;
+}
+
+Size draw_width(Draw& draw) { return draw.one_of({0, 0, 0, 0, 1, 1, 2, 3, 16}); }
+
+Parameters draw_parameters(Draw& draw, Size features) {
   Parameters parameters{.model = Steady{}};
-  if (draw.chance()) {
+  if (draw.chance(0.35)) {
     parameters.model = Steady{draw_sources(draw), draw.chance(0.2)};
-  } else {
+  } else if (draw.chance()) {
     parameters.model = draw_drifting(draw);
+  } else {
+    Mixed mixed{draw_sources(draw), std::vector<Drifting>(draw.one_of<Size>({0, 1, 1, 2, 2, 3, kMostClasses}))};
+    for (Drifting& drifting : mixed.classes) drifting = draw_drifting(draw);
+    parameters.model = mixed;
   }
-  parameters.clutter = {draw.number(0, 1), draw.number(0, 1), {}, draw.number(0.1, 1)};
-  for (double& burst : parameters.clutter.bursts) burst = draw.chance(0.2) ? draw.number(0, 10) : 0.0;
-  for (int left = draw.one_of({0, 0, 0, 0, 1, 1, 2, 16}); left > 0; --left) {
-    parameters.features.push_back(draw_feature(draw));
-  }
+  parameters.clutter = draw_clutter(draw);
+  for (Size f = 0; f < features; ++f) parameters.features.push_back(draw_feature(draw, f));
   parameters.step = draw.chance() ? 0.0 : draw.number(0, 0.1);
   parameters.echo_jitter = draw.chance(0.7) ? 0.0 : draw.number(0, 0.01);
+  if (draw.chance()) {
+    parameters.echoes = {draw.number(0, 3), draw.number(0, 1), draw.number(1e-6, 0.999), draw.number(1e-6, 0.999)};
+  }
   return parameters;
 }
 
@@ -114,7 +136,8 @@ std::optional<Pruning> draw_pruning(Draw& draw) {
                  draw.chance(0.7),
                  draw.chance(),
                  draw.chance(),
-                 draw.one_of({Timeout::kIgnore, Timeout::kDrop, Timeout::kRestart})};
+                 draw.one_of({Timeout::kIgnore, Timeout::kDrop, Timeout::kRestart}),
+                 draw.chance(0.3)};
 }
 
 void check(const Labelling& labelling, Size count) {
@@ -122,6 +145,17 @@ void check(const Labelling& labelling, Size count) {
          "a label for each event");
   expect(labelling.echo_of.empty() || labelling.echo_of.size() == count, "an echo for each event or none");
   for (const float confidence : labelling.confidence) expect(confidence >= 0 && confidence <= 1, "a probability");
+  for (Size event = 0; event < labelling.echo_of.size(); ++event) {
+    expect(labelling.echo_of[event] < 0 || labelling.trains[event] < 0, "an echo is in no train");
+  }
+}
+
+void check(std::span<const Train> trains, Size count) {
+  for (const Train& train : trains) {
+    expect(0 <= train.first && train.first <= train.last && train.last < std::int64_t(count),
+           "a train of these events");
+    expect(train.confidence >= 0 && train.confidence <= 1, "a train's probability");
+  }
 }
 
 // What the core returns, it must take back.
@@ -135,18 +169,49 @@ auto accepted(const Call& call) {
 }
 
 void fuzz_separate(Draw& draw, const Control& control) {
-  const Parameters parameters = draw_parameters(draw);
+  const Parameters parameters = draw_parameters(draw, draw_width(draw));
   const Scene scene = draw_scene(draw, parameters.features.size());
   Labelling labelling = separate(scene.events(), parameters, draw_pruning(draw), control);
   check(labelling, scene.times.size());
-  accepted([&] { return find_sources(scene.events(), parameters, labelling, {}, control); });
+  check(accepted([&] { return find_sources(scene.events(), parameters, labelling, {}, control); }), scene.times.size());
   labelling.trains = draw.spoilt(labelling.trains);
   labelling.sources = draw.spoilt(labelling.sources);
+  labelling.echo_of = draw.spoilt(labelling.echo_of);
   (void)find_sources(scene.events(), parameters, labelling, draw.whole<Size>(0, 5), control);
 }
 
+void fuzz_windows(Draw& draw, const Control& control) {
+  const Size width = draw_width(draw);
+  const Scene scene = draw_scene(draw, width);
+  const Size count = scene.times.size();
+  Labeller labeller(scene.events(), width);
+  std::vector<Segment> segments;
+  for (Size kept = 0, left = draw.one_of({1, 2, 4}); left > 0; --left) {
+    segments.push_back({kept, draw_parameters(draw, width)});
+    const Parameters& parameters = segments.back().parameters;
+    const Size end = left == 1 ? count : kept + draw.below(count - kept + 1);
+    if (draw.chance(0.2)) labeller.propose(parameters, Pruning{.cap = 3}, draw.whole(kept, count), control);
+    labeller.propose(parameters, draw_pruning(draw).value_or(Pruning::suited_to(parameters)), end, control);
+    check(labeller.labelling(), end);
+    labeller.keep(kept = left == 1 ? count : draw.whole(kept, end));
+    check(labeller.labelling(), kept);
+  }
+  Labelling labelling = labeller.labelling();
+  const std::vector<Feature> features = segments.front().parameters.features;
+  check(accepted([&] { return find_sources(scene.events(), segments, features, labelling, {}, control); }), count);
+
+  std::vector<Size> edges{0, draw.below(count + 1), count};
+  expect(accepted([&] { return residues(scene.times, labelling, edges, 0.0, control); }).size() == 2, "one a window");
+  labelling.trains = draw.spoilt(labelling.trains);
+  labelling.echo_of = draw.spoilt(labelling.echo_of);
+  labelling.confidence = draw.spoilt(labelling.confidence);
+  (void)residues(draw.spoilt(scene.times), labelling, draw.spoilt(edges), draw.number(0, 0.1), control);
+  for (Segment& segment : segments) segment.first = draw.whole(segment.first, segment.first);
+  (void)find_sources(scene.events(), segments, features, labelling, draw.whole<Size>(0, 5), control);
+}
+
 void fuzz_fit(Draw& draw, const Control& control) {
-  std::vector starts{draw_parameters(draw)};
+  std::vector starts{draw_parameters(draw, draw_width(draw))};
   const Scene scene = draw_scene(draw, starts[0].features.size());
   if (draw.chance(0.3)) {
     starts.push_back(guess_drifting(scene.times, draw.number(0, 0.01)));
@@ -162,7 +227,7 @@ void fuzz_fit(Draw& draw, const Control& control) {
 }
 
 void fuzz_stream(Draw& draw, const Control& control) {
-  const Parameters parameters = draw_parameters(draw);
+  const Parameters parameters = draw_parameters(draw, draw_width(draw));
   const Size width = parameters.features.size();
   const Scene scene = draw_scene(draw, width);
   Stream stream(parameters);
@@ -173,7 +238,8 @@ void fuzz_stream(Draw& draw, const Control& control) {
       return all.size() < (first + count) * each ? all.first(0) : all.subspan(first * each, count * each);
     };
     try {
-      if (draw.chance(0.05)) stream.retune(draw_parameters(draw));
+      if (draw.chance(0.05)) stream.retune(draw_parameters(draw, draw.chance(0.9) ? width : draw_width(draw)));
+      if (draw.chance(0.1)) stream.retune(Segment{draw.whole(returned, pushed + 50), draw_parameters(draw, width)});
       const Events events{part(scene.times, 1), part(scene.features, width), part(scene.log_odds, 1)};
       const double now = draw.chance(0.8) ? -1e300 : scene.times[first] + draw.number(0, 1);
       const Labelling final = stream.push(events, now, control);
@@ -189,8 +255,9 @@ void fuzz_stream(Draw& draw, const Control& control) {
 void fuzz_rhythm(Draw& draw, const Control& control) {
   const auto times = draw_times(draw);
   if (draw.chance(0.25)) {
-    const auto origins = find_echoes(times, draw.number(0, 0.1), draw.number(0, 0.1));
-    for (Size event = 0; event < times.size(); ++event) expect(origins.at(event) < std::int64_t(event), "earlier");
+    for (const Rhythm& rhythm : find_rhythms(times, draw.number(0, 0.1))) {
+      expect(rhythm.period > 0 && !std::isnan(rhythm.excess + rhythm.count), "a period, and numbers for its sign");
+    }
   } else if (draw.chance(0.3)) {
     const auto found = find_sequence(times, {draw.number(0.1, 2), draw.number(0, 1), draw.whole(0, 100)}, control);
     expect(std::ranges::is_sorted(found) && (found.empty() || found.back() < std::ssize(times)), "ascending indices");
@@ -301,7 +368,8 @@ struct Target {
   const char* name;
   void (*run)(Draw&, const Control&);
 };
-constexpr std::array<Target, 7> kTargets = {{{"separate", fuzz_separate},
+constexpr std::array<Target, 8> kTargets = {{{"separate", fuzz_separate},
+                                             {"windows", fuzz_windows},
                                              {"fit", fuzz_fit},
                                              {"stream", fuzz_stream},
                                              {"rhythm", fuzz_rhythm},
