@@ -1,0 +1,57 @@
+"""Sources as paths, against references too simple to be wrong."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from timesep import metrics, separate
+
+seeds = st.integers(0, 2**32)
+
+
+def train(rng, start, end):
+    """Clicks about a second apart, whose interval wanders a little."""
+    intervals = rng.uniform(0.7, 1.3) * np.exp(np.cumsum(rng.normal(0, 0.004, 400)) + rng.normal(0, 0.008, 400))
+    times = start + rng.random() + np.cumsum(intervals)
+    return times[times < end]
+
+
+@settings(max_examples=25)
+@given(seeds, st.lists(st.tuples(st.integers(0, 5), st.integers(1, 3)), min_size=1, max_size=4))
+def test_with_times_alone_the_count_is_the_most_trains_at_one_time(seed, spans):
+    rng = np.random.default_rng(seed)
+    times = np.concatenate([train(rng, 60 * first, 60 * (first + length) - 15) for first, length in spans])
+    at_once = max(sum(first <= minute < first + length for first, length in spans) for minute in range(8))
+    assert separate(times, model="drifting").n_sources == at_once
+
+
+@st.composite
+def groups(draw):
+    """Times, bearings, and the bearing of each true path at each time. Paths stay 30 degrees apart."""
+    rng = np.random.default_rng(draw(seeds))
+    slopes = draw(st.lists(st.sampled_from([0.0, -0.1, 0.05, 0.1]), min_size=1, max_size=4))
+    rhythmic, silent = draw(st.booleans()), draw(st.booleans())
+    own = [train(rng, 0, 240) if rhythmic else rng.uniform(0, 240, 150) for _ in slopes]
+    own = [times[abs(times - rng.uniform(80, 160)) > 30 * silent] for times in own]
+    times, truth = np.concatenate(own), np.repeat(np.arange(len(own)), list(map(len, own)))
+    paths = rng.uniform(0, 360) + 80 * np.arange(len(own)) + np.outer(times, slopes)
+    return times, (paths[np.arange(len(times)), truth] + rng.normal(0, 1, len(times))) % 360, paths
+
+
+@settings(max_examples=20)
+@given(groups())
+def test_each_event_goes_to_the_nearest_true_path_if_paths_are_far_apart(group):
+    times, bearings, paths = group
+    nearest = np.abs((bearings[:, None] - paths + 180) % 360 - 180).argmin(axis=1)
+    result = separate(times, features={"bearing_deg": bearings})
+    assert result.n_sources == paths.shape[1]
+    assert metrics.error(nearest, result.labels) <= 0.02
+
+
+@settings(max_examples=8)
+@given(groups(), st.floats(0, 360))
+def test_turning_or_mirroring_all_bearings_or_giving_them_in_radians_changes_nothing(group, turn):
+    times, bearings, _ = group
+    labels = separate(times, features={"bearing_deg": bearings}).labels
+    for features in ({"bearing_deg": (bearings + turn) % 360}, {"bearing_rad": np.radians(180 - bearings)}):
+        assert metrics.error(labels, separate(times, features=features).labels) <= 0.005
