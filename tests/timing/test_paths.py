@@ -1,7 +1,7 @@
 """Sources as paths, against references too simple to be wrong."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from timesep import metrics, separate
@@ -25,12 +25,9 @@ def test_with_times_alone_the_count_is_the_most_trains_at_one_time(seed, spans):
     assert separate(times, model="drifting").n_sources == at_once
 
 
-@st.composite
-def groups(draw):
+def group(seed, slopes, rhythmic, silent):
     """Times, bearings, and the bearing of each true path at each time. Paths stay 30 degrees apart."""
-    rng = np.random.default_rng(draw(seeds))
-    slopes = draw(st.lists(st.sampled_from([0.0, -0.1, 0.05, 0.1]), min_size=1, max_size=4))
-    rhythmic, silent = draw(st.booleans()), draw(st.booleans())
+    rng = np.random.default_rng(seed)
     own = [train(rng, 0, 240) if rhythmic else rng.uniform(0, 240, 150) for _ in slopes]
     own = [times[abs(times - rng.uniform(80, 160)) > 30 * silent] for times in own]
     times, truth = np.concatenate(own), np.repeat(np.arange(len(own)), list(map(len, own)))
@@ -38,10 +35,16 @@ def groups(draw):
     return times, (paths[np.arange(len(times)), truth] + rng.normal(0, 1, len(times))) % 360, paths
 
 
+slopes = st.lists(st.sampled_from([0.0, -0.1, 0.05, 0.1]), min_size=1, max_size=4)
+groups = st.tuples(seeds, slopes, st.booleans(), st.booleans())
+
+
 @settings(max_examples=20)
-@given(groups())
-def test_each_event_goes_to_the_nearest_true_path_if_paths_are_far_apart(group):
-    times, bearings, paths = group
+@example((2, [0.0, 0.0], True, True))
+@example((0, [0.1], False, True))
+@given(groups)
+def test_each_event_goes_to_the_nearest_true_path_if_paths_are_far_apart(drawn):
+    times, bearings, paths = group(*drawn)
     nearest = np.abs((bearings[:, None] - paths + 180) % 360 - 180).argmin(axis=1)
     result = separate(times, features={"bearing_deg": bearings})
     assert result.n_sources == paths.shape[1]
@@ -49,9 +52,9 @@ def test_each_event_goes_to_the_nearest_true_path_if_paths_are_far_apart(group):
 
 
 @settings(max_examples=8)
-@given(groups(), st.floats(0, 360))
-def test_turning_or_mirroring_all_bearings_or_giving_them_in_radians_changes_nothing(group, turn):
-    times, bearings, _ = group
+@given(groups, st.floats(0, 360))
+def test_turning_or_mirroring_all_bearings_or_giving_them_in_radians_changes_nothing(drawn, turn):
+    times, bearings, _ = group(*drawn)
     labels = separate(times, features={"bearing_deg": bearings}).labels
     for features in ({"bearing_deg": (bearings + turn) % 360}, {"bearing_rad": np.radians(180 - bearings)}):
         assert metrics.error(labels, separate(times, features=features).labels) <= 0.005

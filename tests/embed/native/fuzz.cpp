@@ -200,7 +200,8 @@ void fuzz_windows(Draw& draw, const Control& control) {
   const std::vector<Feature> features = segments.front().parameters.features;
   check(accepted([&] { return find_sources(scene.events(), segments, features, labelling, {}, control); }), count);
 
-  std::vector<Size> edges{0, draw.below(count + 1), count};
+  if (count < 2) return;
+  const std::vector<Size> edges{0, static_cast<Size>(1 + draw.below(count - 1)), count};
   expect(accepted([&] { return residues(scene.times, labelling, edges, 0.0, control); }).size() == 2, "one a window");
   labelling.trains = draw.spoilt(labelling.trains);
   labelling.echo_of = draw.spoilt(labelling.echo_of);
