@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 #include <timesep/separate.hpp>
+#include <timesep/windows.hpp>
 
 namespace {
 
@@ -37,12 +38,27 @@ bool a_guess_is_valid_or_refused() {
          refused([] { return guess_drifting(std::vector{0.0, 1e-300, 2e-300}); });
 }
 
+bool classes_of_very_unlike_periods_look_no_further_than_the_events() {
+  const auto times = seconds(50);
+  const Parameters parameters{.model = Mixed{{}, {{.period = 1e-8}, {.period = 1.0, .spread = 3.0}}},
+                              .clutter = {.rate = 0.01}};
+  return separate({times}, parameters).trains.size() == times.size();
+}
+
+bool residues_refuse_a_labelling_whose_columns_differ_in_length() {
+  const auto times = seconds(3);
+  const std::vector<std::size_t> edges{0, 3};
+  return refused([&] { return residues(times, {{-1, -1, -1}, {-1, -1, -1}, {1.0F}, {}}, edges, 0.0); }) &&
+         refused([&] { return residues(times, {{-1, -1, -1}, {-1, -1, -1}, {1.0F, 1.0F, 1.0F}, {-1}}, edges, 0.0); });
+}
+
 }  // namespace
 
 int main() {
   int failures = 0, number = 0;
-  for (const auto test :
-       {a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite, a_guess_is_valid_or_refused}) {
+  for (const auto test : {a_source_with_no_jitter_and_no_events_leaves_the_others_jitters_finite,
+                          a_guess_is_valid_or_refused, classes_of_very_unlike_periods_look_no_further_than_the_events,
+                          residues_refuse_a_labelling_whose_columns_differ_in_length}) {
     ++number;
     if (test()) continue;
     std::cerr << "finding " << number << " has come back\n";
