@@ -18,7 +18,8 @@ void bind_parameters(py::module_& module) {
       .field("known_rhythm", &Source::known_rhythm)
       .field("known_miss", &Source::known_miss)
       .field("echo_of", &Source::echo_of)
-      .field("jitters", &Source::jitters);
+      .field("jitters", &Source::jitters)
+      .field("echo_lag", &Source::echo_lag);
   Record<Steady>(module, "Steady", "Sources that keep their rhythm.")
       .field("sources", &Steady::sources)
       .field("plain", &Steady::plain);

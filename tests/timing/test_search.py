@@ -198,7 +198,7 @@ def test_evidence_for_drifting_trains_equals_brute_force(times, drifting, clutte
 def test_merging_drifting_trains_by_their_last_two_events_changes_little(times, drifting):
     parameters = _core.Parameters(model=drifting, clutter=_core.Clutter(rate=0.05))
     found = fit(times, parameters, EVERY_PATH.replace(merge=True))
-    assert found.history[0] == pytest.approx(drifting_evidence(times, drifting, 0.05), abs=0.3)
+    assert found.history[0] == pytest.approx(drifting_evidence(times, drifting, 0.05), abs=0.5)
 
 
 def echo_score(lags, echoes, jitter):

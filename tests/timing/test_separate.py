@@ -102,7 +102,7 @@ def test_parameters_match_features_by_name():
 @pytest.mark.parametrize("n_sources", [0, 1, 3, 4])
 @pytest.mark.parametrize(
     ("mixture", "most"),
-    [(simulate.steady(THREE, 400, seed=0), 4), (simulate.whales(3, 120, seed=0), 3), (poisson(60), 0)],
+    [(simulate.steady(THREE, 400, seed=0), 4), (simulate.whales(3, 120, seed=0), 4), (poisson(60), 0)],
     ids=["steady", "whales", "clutter"],
 )
 def test_n_sources_is_met_or_else_warned_of(mixture, most, n_sources):

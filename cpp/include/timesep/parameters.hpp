@@ -31,6 +31,7 @@ struct Source {
   int echo_of = -1;  ///< Another source, if this one is only its reflection.
   /// The deviation of each interval of the stagger over `std`, where they differ, as in a coda and its pause.
   std::vector<double> jitters = {};
+  double echo_lag = 0.0;  ///< Of a reflection, which tells it from its emitter; 0 if it is not known.
 };
 
 /// Sources that keep their rhythm throughout, though they may fall silent for a while.

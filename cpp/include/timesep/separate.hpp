@@ -27,7 +27,7 @@ struct Pruning {
   bool sum = true;
   Timeout timeout = Timeout::kIgnore;
   /// Whether the likelihood counts the paths that the cap cuts as if they went on like those that it keeps. It is then
-  /// an estimate, and no longer a lower bound, which in a crowd is far too low.
+  /// an estimate, and no longer a lower bound, which in a crowd is far too low. Confidence allows for them too.
   bool restore = false;
 
   /// The default for these parameters.

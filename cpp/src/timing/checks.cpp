@@ -24,6 +24,7 @@ void check(std::span<const Source> sources) {
     require(source.std >= 0.0 && source.std <= kHuge, "a source's std is ", source.std,
             "; give a finite number, 0 or more");
     within(source.echo_of, "a source's echo_of", -1.0, static_cast<double>(sources.size()) - 1.0);
+    within(source.echo_lag, "a source's echo_lag", 0.0, kHuge);
     within(source.miss, "a source's miss", 0.0, 0.99);
     require(source.stagger.size() <= kMostStagger, "a stagger of ", source.stagger.size(),
             " intervals is more than the limit of ", kMostStagger);

@@ -1,6 +1,7 @@
 #include "timing/decoder.hpp"
 
 #include <numeric>
+#include <tuple>
 #include "timing/tune.hpp"
 
 #include "timing/echoes.hpp"
@@ -92,15 +93,22 @@ Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead(2 * 
 }
 
 void Stitcher::use(const Parameters& parameters) {
-  emitters_.clear();
+  const std::vector<Emitter> before = std::exchange(emitters_, {});
   tempered_ = !parameters.classes().empty();
   echoes_ = echoes_ || parameters.echo_jitter > 0.0;
   for (const Source& source : parameters.sources()) {
-    emitters_.push_back({Renewal(source, parameters.step, parameters.plain()), source.echo_of});
+    emitters_.push_back({Renewal(source, parameters.step, parameters.plain()), source.echo_of, source.echo_lag});
     echoes_ = echoes_ || source.echo_of >= 0;
   }
   names_.resize(emitters_.size());
-  for (Recent& recent : recent_) recent.source = -1;
+  const auto same = [](const Emitter& a, const Emitter& b) { return a.echo_of == b.echo_of && alike(a.renewal, b.renewal); };
+  if (!std::ranges::equal(before, emitters_, same)) {
+    for (Recent& recent : recent_) recent.source = -1;
+    return;
+  }
+  for (std::size_t k = 0; k < before.size(); ++k) {
+    std::tie(emitters_[k].train, emitters_[k].event, emitters_[k].heard) = std::tie(before[k].train, before[k].event, before[k].heard);
+  }
 }
 
 void Stitcher::begin_piece(std::size_t first) {
@@ -110,12 +118,21 @@ void Stitcher::begin_piece(std::size_t first) {
 }
 
 // A new piece cannot tell sources of one rhythm apart, so they keep the names that they had.
-std::int32_t Stitcher::name(const Choice& choice, const Recent& previous) {
+void Stitcher::name(const Choice& choice, const Recent& previous) {
   if (previous.source >= 0 && first_ + choice.previous < seam_ &&
       alike(emitters_[previous.source].renewal, emitters_[choice.source].renewal)) {
     std::swap(*std::ranges::find(names_, previous.source), names_[choice.source]);
   }
-  return names_[choice.source];
+}
+
+void Stitcher::order_reflection(const Choice& choice, double now) {
+  const Emitter& echo = emitters_[names_[choice.source]];
+  if (echo.echo_of < 0 || echo.echo_lag == 0.0 || emitters_[echo.echo_of].event < 0) return;
+  const double lag = now - emitters_[echo.echo_of].heard;
+  const double reversed = std::abs(lag + echo.echo_lag - echo.renewal.mean());
+  if (reversed < std::min(std::abs(lag - echo.echo_lag), 5.0 * echo.renewal.std())) {
+    std::swap(names_[choice.source], *std::ranges::find(names_, echo.echo_of));
+  }
 }
 
 std::int64_t Stitcher::extend(Emitter& emitter, double now, Recent& previous) {
@@ -144,8 +161,10 @@ void Stitcher::add(std::span<const Decision> decisions, std::span<const double> 
     if (drifts) {
       own.train = previous.train >= 0 ? std::exchange(previous.train, -1) : train_count_++;
     } else if (choice.source >= 0) {
-      own.source = name(choice, previous);
       const double now = times[event_ - first_];
+      name(choice, previous);
+      order_reflection(choice, now);
+      own.source = names_[choice.source];
       own.train = extend(emitters_[own.source], now, previous);
       if (own.train < 0) {
         const Emitter& direct = emitters_[emitters_[own.source].echo_of];

@@ -64,13 +64,16 @@ class Stitcher {
   struct Emitter {
     Renewal renewal;
     int echo_of;
+    double echo_lag;
     std::int64_t train = -1;  ///< Its latest train and event, and when that was.
     std::int64_t event = -1;
     double heard = 0.0;
   };
 
-  /// The steady source that a choice stands for.
-  std::int32_t name(const Choice& choice, const Recent& previous);
+  /// Settles the steady source that a choice stands for.
+  void name(const Choice& choice, const Recent& previous);
+  /// The search cannot tell a reflection from its emitter, so they change names if the lag shows them reversed.
+  void order_reflection(const Choice& choice, double now);
   /// The train of the event at `now` of a steady source, which is none for a reflection.
   std::int64_t extend(Emitter& emitter, double now, Recent& previous);
 

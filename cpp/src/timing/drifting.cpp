@@ -105,6 +105,7 @@ TIMESEP_INLINE void DriftingModel<State>::look_ahead(const DriftingModel& model,
   for (std::size_t kind = newborn ? 0 : track.kind; kind < (newborn ? classes : track.kind + 1U); ++kind) {
     longest = std::max(longest, model.classes_.filters[kind].longest(state));
   }
+  longest = std::min(longest, kOutOfSight);
   int padded = 0;
   while (gaps[padded] < longest) padded += kLanes;
   const int count = std::min(padded, model.in_sight_ - first);

@@ -15,7 +15,7 @@ namespace {
 // Nats that a source costs, beside its time and direction: a guess, and more among more events, which have more
 // chances to fake one.
 #define kBirth TUNE(birth, 4.0)
-#define kBirthGrowth TUNE(growth, 12.0)
+#define kBirthGrowth TUNE(growth, 6.0)
 constexpr double kBirthEvents = 1000.0;
 
 // These bound the work, and are guesses.
@@ -302,9 +302,9 @@ double likeliest_moment(PathModel& model, double birth, const Control& control) 
     model.start(moment);
     Joiner joiner(model, birth);
     joiner.sweep(control);
+    if (TUNE(twice, 1.0)) joiner.sweep(control);
     const double objective = joiner.objective();
     if (TUNE(verbose, 0)) std::printf("moment %g objective %g\n", moment, objective);
-    if (objective < 0.9 * best.first && best.first > birth) break;
     best = std::max(best, {objective, moment});
   }
   return best.second;
@@ -314,7 +314,7 @@ double likeliest_moment(PathModel& model, double birth, const Control& control) 
 
 Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& control) {
   const double birth = kBirth;
-  model.blind_birth = TUNE(blind, -1.0) + kBirthGrowth * std::log1p(model.events / kBirthEvents);
+  model.blind_birth = TUNE(blind, 2.0) + kBirthGrowth * std::pow(std::log1p(model.events / kBirthEvents), 2);
   model.measure_scatter();
   model.start(likeliest_moment(model, birth, control));
   Joiner joiner(model, birth);

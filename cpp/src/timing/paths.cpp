@@ -12,7 +12,7 @@ namespace {
 #define kCaution float(TUNE(caution, 1.6))
 #define kFreedom float(TUNE(freedom, 20.0))
 #define kSurprise float(TUNE(surprise, 16.0))
-#define kSilenceMemory TUNE(silence, 60.0)
+#define kSilenceMemory TUNE(silence, 40.0)
 #define kCorrelation float(TUNE(correlation, 0.8))
 #define kOverlap TUNE(overlap, 3.0)
 #define kOverlapEvent TUNE(overlap_event, 3.0)
@@ -30,31 +30,33 @@ constexpr float kReach = 50.0F;         // Squared deviations beyond which a fix
 constexpr float kBinWidth = 0.7F;       // Of a log silence.
 
 // Log likelihood ratio of one source keeping its pace, against two having theirs.
-float pace_ratio(const Piece& before, const Piece& after, bool directed) {
+float pace_ratio(const Piece& before, const Piece& after, bool directed, bool signature) {
   const float change = after.first_pace - before.last_pace;
   if (std::isnan(change)) return 0.0F;
-  if (before.jitter > 0.0F && after.jitter > 0.0F) {
-    const float scale = std::max(before.jitter, after.jitter);
-    return -std::min(0.5F * change * change / (scale * scale), 1e3F) - fast_log(2.507F * scale * kPaceDensity);
+  // A source as steady as a clock keeps its pace, wherever it is; only a signature can say otherwise.
+  const float jitter = std::max(before.jitter, after.jitter);
+  const bool jumps = signature || (directed && !(jitter > 0.0F && jitter < kClockJitter));
+  if (before.jitter > 0.0F && after.jitter > 0.0F && (!jumps || jitter < kClockJitter)) {
+    return -std::min(0.5F * change * change / (jitter * jitter), 1e3F) - fast_log(2.507F * jitter * kPaceDensity);
   }
-  // A source as steady as a clock keeps its pace, wherever it is.
-  const float jitter = before.jitter + after.jitter;
-  directed = directed && !(jitter > 0.0F && jitter < kClockJitter);
   const float narrow = change / kPaceNarrow;
   const float wide = change / kPaceWide;
   const float density = kPaceShare * 0.399F / kPaceNarrow * fast_exp(-0.5F * narrow * narrow) +
                         (1.0F - kPaceShare) * 0.399F / kPaceWide * fast_exp(-0.5F * wide * wide);
-  return fast_log(directed ? kPaceJump + (1.0F - kPaceJump) * density / kPaceDensity : density / kPaceDensity);
+  return fast_log(jumps ? kPaceJump + (1.0F - kPaceJump) * density / kPaceDensity : density / kPaceDensity);
 }
 
 }  // namespace
 
+// Clutter clusters too, so silences are not told apart below this.
+double PathModel::shortest() const { return std::min(TUNE(shortest, 0.25) * moment, TUNE(shortest_gaps, 3.0) * gap); }
+
 int PathModel::bin_of(double silence) const {
-  const double place = std::clamp(1.0 + silence / (TUNE(shortest, 0.25) * moment), 1.0, 1e30);
+  const double place = std::clamp(1.0 + silence / (shortest()), 1.0, 1e30);
   return std::min(static_cast<int>(fast_log(static_cast<float>(place)) / kBinWidth), kGapBins - 1);
 }
 
-double PathModel::width_of(int bin) const { return TUNE(shortest, 0.25) * moment * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
+double PathModel::width_of(int bin) const { return shortest() * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
 
 float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const {
   const Measurement& head = heads[after.train * cues.size() + cue];
@@ -94,7 +96,7 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   if (!train || path.train == kNoPiece) return gain;
   const Piece& before = pieces[path.train];
   for (std::size_t cue = 0; cue < cues.size(); ++cue) gain.identity += cue_ratio(cue, before, piece);
-  const float pace = pace_ratio(before, piece, directed);
+  const float pace = pace_ratio(before, piece, directed, directed && !std::ranges::all_of(axes, &Axis::moves));
   gain.total += gain.identity + pace;
   if (before.jitter > 0.0F && piece.jitter > 0.0F) gain.identity += pace;
   return gain;
@@ -184,7 +186,7 @@ float PathModel::closeness(Path path, std::int32_t fix) const {
     anywhere -= std::isnan(value(fix, a).value) ? 0.0F : fast_log(static_cast<float>(axes[a].range));
     // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
     Path::State& state = path.states[a];
-    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(TUNE(lane_lag, 3.0) * moment / memory * state.rate, 2) + std::pow(TUNE(lane_width, 1.0) * axes[a].scatter, 2));
+    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(TUNE(lane_lag, 3.0) * moment / memory * state.rate, 2) + std::pow(TUNE(lane_width, 2.0) * axes[a].scatter, 2));
   }
   return follow(path, fix) - anywhere;
 }

@@ -143,6 +143,7 @@ class PathModel {
  private:
   ///< In a memory. A guess.
 
+  [[nodiscard]] double shortest() const;
   [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
   [[nodiscard]] Path within(const Piece& busy, std::int32_t fix) const;
   [[nodiscard]] double flank_intensity(std::int32_t piece) const;

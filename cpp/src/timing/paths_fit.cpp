@@ -22,7 +22,8 @@ constexpr double kFlatPrior = 5.0;       // Events' worth of belief that clutter
 #define kSilencePrior TUNE(silence_prior, 10.0)   // Pieces' worth of belief in broadly spread silences.
 constexpr std::array<double, Piece::kSizes> kSizePrior = {0.0, 2.0, 1.0, 0.5, 0.25, 0.25};  // Bursts' worth.
 constexpr std::int32_t kFlankPieces = 128;
-constexpr double kGate = 1.0 / 16;  // Of an axis's range: the most that a source's next fix may lie from its last.
+#define kGate (1.0 / TUNE(gate, 32.0))
+ // Of an axis's range: the most that a source's next fix may lie from its last.
 constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to.
 
 // The density of clutter along one axis, in one stretch of time.
@@ -74,12 +75,13 @@ void PathModel::measure_scatter() {
     order.clear();
     for (const Piece& piece : pieces) {
       for (std::int32_t fix = piece.first_fix; piece.count >= least && fix < piece.first_fix + piece.fixes; ++fix) {
-        if (value(fix, 0).rounding < std::pow(kGate * axes[0].range / 16, 2)) order.push_back(fix);
+        if (value(fix, 0).rounding < std::pow(axes[0].range / 256, 2)) order.push_back(fix);
       }
     }
     if (order.size() >= 200) break;
   }
   std::ranges::stable_sort(order, {}, [&](std::int32_t fix) { return fixes[fix].time; });
+  const auto gate = [](const Axis& axis) { return std::max(kGate * axis.range, 6.0 * axis.scatter); };
   std::vector<std::vector<double>> distances(axes.size());
   for (std::size_t k = 0; k < order.size(); k += order.size() / kMostFitted + 1) {
     for (std::size_t before = k; before-- > std::max(k, kBlock) - kBlock;) {
@@ -87,7 +89,7 @@ void PathModel::measure_scatter() {
       std::array<double, kMostAxes> gates = {};
       for (std::size_t a = 0; a < axes.size(); ++a) {
         const float change = value(order[k], a).value - value(order[before], a).value;
-        gates[a] = std::abs(wrap(change, static_cast<float>(axes[a].turn))) / (kGate * axes[a].range);
+        gates[a] = std::abs(wrap(change, static_cast<float>(axes[a].turn))) / (gate(axes[a]));
       }
       if (std::ranges::any_of(gates, [](double share) { return share > 1.0; })) continue;
       for (std::size_t a = 0; a < axes.size(); ++a) {
@@ -104,7 +106,7 @@ void PathModel::measure_scatter() {
     std::size_t k = 0;
     while (k < shares.size() && static_cast<double>(k + 1) - chance * shares[k] < TUNE(within, 0.9) * own) ++k;
     if (!axes[a].moves || k == shares.size()) continue;
-    axes[a].scatter = std::max(axes[a].scatter, shares[k] * kGate * axes[a].range / 2.33);
+    axes[a].scatter = std::max(axes[a].scatter, shares[k] * gate(axes[a]) / 2.33);
     axes[a].most_scatter = TUNE(most_scatter, 1.5) * axes[a].scatter;
     axes[a].least_scatter = std::max(axes[a].least_scatter, TUNE(least_scatter, 0.3) * axes[a].scatter);
   }
@@ -154,7 +156,7 @@ double PathModel::flank_intensity(std::int32_t index) const {
   }
   double volume = (to - from + gap) * (outer - inner) / (2.0 * outer);
   for (const Axis& axis : axes) volume *= 2.0 * outer * axis.scatter;
-  return TUNE(flank, 1.0) * std::max(std::ranges::min(counts) - TUNE(flank_less, 0.5), 0.0) / volume;
+  return TUNE(flank, 0.7) * std::max(std::ranges::min(counts) - TUNE(flank_less, 0.5), 0.0) / volume;
 }
 
 // Clutter with a direction is spread smoothly in time and along each axis.

@@ -15,7 +15,7 @@ constexpr double kLeastRange = 8.0;    // Deviations of its noise that an axis m
 constexpr double kAngleRange = 0.25;   // where an angle counts as spanning this much of a turn at least.
 constexpr std::int32_t kLocal = 128;   // Events each way that give the local mean gap.
 #define kBurstPause TUNE(burst_pause, 2.0)
-#define kBurstLength TUNE(burst_length, 22.0)
+#define kBurstLength TUNE(burst_length, 16.0)
 #define kBurstWidth TUNE(burst_width, 4.0)
 constexpr std::int32_t kOpenBursts = 16;
 constexpr std::size_t kSwingSteps = 3;    // A train sweeps round if it takes so many steps one way,

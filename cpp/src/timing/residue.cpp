@@ -25,19 +25,21 @@ constexpr std::size_t kRunLags = 8;    // A single run's next event is among thi
 constexpr float kRunScale = 0.03F;     // Of the change in its interval.
 constexpr float kRunGoesOn = 0.9F;
 constexpr float kOwnChance = 0.8F;     // Events in an interval that its own would add to the clutter.
-constexpr double kSteadier = 0.15;     // An echo's lag changes by less than this share of its train's interval's change.
+constexpr double kSteadier = 0.25;     // An echo's lag changes by less than this share of its train's interval's change.
 constexpr std::size_t kEchoLags = 4;   // An echo is seen if it is among this many events after its click.
-constexpr std::size_t kEchoLinks = 96;  // Links of a window that are looked at.
+constexpr std::size_t kEchoLinks = 32;  // Links of a window that are looked at in one round,
+constexpr std::size_t kEchoRounds = 8;  // of so many, while the excess lasts.
 
 // The change from one click to the next in the lag of an event that follows both, for the lag that changes least.
 std::pair<double, double> steadiest_lag(std::span<const double> times, const Labelling& labelling, std::size_t before,
                                         std::size_t click, std::size_t end, double offset) {
   std::pair best(std::numeric_limits<double>::infinity(), 0.0);
   for (std::size_t later = click + 1; later < std::min(click + 1 + kEchoLags, end); ++later) {
-    if (labelling.trains[later] == labelling.trains[click]) break;
+    if (labelling.trains[later] == labelling.trains[click]) continue;
     if (!labelling.echo_of.empty() && labelling.echo_of[later] >= 0) continue;
     const double lag = times[later] - times[click];
-    for (std::size_t earlier = before + 1; earlier < std::min(before + 1 + kEchoLags, click); ++earlier) {
+    for (std::size_t earlier = before + 1; earlier < std::min(before + 1 + kEchoLags, later); ++earlier) {
+      if (earlier == click) continue;
       best = std::min(best, {std::abs(lag + offset - (times[earlier] - times[before])), lag});
     }
   }
@@ -56,7 +58,10 @@ void find_echoes(std::span<const double> times, const Labelling& labelling, std:
   std::vector<double> lags;
   std::vector<double> changes;
   double chance = 0.0;
-  for (std::size_t click = first; click < end; click += (end - first) / kEchoLinks | 1U) {
+  const std::size_t stride = (end - first) / kEchoLinks | 1U;
+  const std::size_t rounds = std::min(kEchoRounds, stride);
+  for (std::size_t round = 0; round < rounds && (round < 2 || static_cast<double>(lags.size()) > chance + 1.0); ++round) {
+  for (std::size_t click = first + round * stride / rounds; click < end; click += stride) {
     if (labelling.trains[click] < 0) continue;
     const std::size_t before = previous(click);
     const std::size_t earliest = before == end ? end : previous(before);
@@ -74,9 +79,10 @@ void find_echoes(std::span<const double> times, const Labelling& labelling, std:
     lags.push_back(lag);
     changes.push_back(change);
   }
+  }
   if (lags.empty()) return;
   const auto hits = static_cast<double>(lags.size());
-  residue.echo_excess = (hits - chance) / std::sqrt(0.5 * hits + chance + 2.0);
+  residue.echo_excess = (hits - chance) / std::sqrt(1.5 * chance + 3.0);
   residue.echo_lag = quantile(lags, 0.5);
   residue.echo_jitter = robust_scale(changes, 0.0);
 }
@@ -116,6 +122,7 @@ Residue residue_of(std::span<const double> times, const Labelling& labelling, st
                    double step) {
   require(first < end && end <= std::min(times.size(), labelling.trains.size()), "the window from ", first, " to ", end,
           " is not among the ", labelling.trains.size(), " labelled events");
+  check(Events{times.subspan(first, end - first)}, 0);
   std::vector<double> clutter;
   float confidence = 0.0F;
   for (std::size_t event = first; event < end; ++event) {
@@ -195,6 +202,8 @@ std::array<Rhythm, 2> find_rhythms(std::span<const double> times, double step) {
 
 std::vector<Residue> residues(std::span<const double> times, const Labelling& labelling,
                               std::span<const std::size_t> edges, double step, const Control& control) {
+  require(labelling.confidence.size() == labelling.trains.size() && (labelling.echo_of.empty() || labelling.echo_of.size() == labelling.trains.size()),
+          "the labelling has ", labelling.trains.size(), " trains; give as many of its other values");
   std::vector<Residue> all(std::max<std::size_t>(edges.size(), 1) - 1);
   parallel_for(all.size(), control, [&](std::size_t window, const Worker& /*worker*/) {
     all[window] = residue_of(times, labelling, edges[window], edges[window + 1], step);

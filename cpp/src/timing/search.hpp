@@ -94,6 +94,7 @@ class Search {
     for (const Survivor& path : survivors_) ranks_.push_back(path.score + path.wait);
     const double before = count == undecided() && survivors_.size() > 1 ? evidence() : kImpossible;
     const auto agrees = lattice_.decide(count, ranks_, !pruning_.sum, outcome_);
+    for (Decision& decision : std::span(outcome_.decisions).last(cut_ > 0.0F ? count : 0)) decision.confidence /= 1.0F + kCutDoubt * cut_;
     for (std::size_t s = 0; s < survivors_.size(); ++s) {
       if (!agrees[s]) survivors_[s].score = kImpossible;
     }
@@ -105,6 +106,10 @@ class Search {
   using Id = std::uint32_t;
   static constexpr Id kNone = std::numeric_limits<Id>::max();
   static constexpr std::size_t kMostArcs = 20'000'000;
+  /// The true path may be among those that the cap cuts, and then some links are wrong however sure they seem: so
+  /// many for each nat cut, over so many events. Fitted to overlaid sperm whales.
+  static constexpr float kCutDoubt = 0.4F;
+  static constexpr float kCutMemory = 128.0F;
 
   struct Slot {
     Prospect prospect;
@@ -322,8 +327,11 @@ class Search {
     if (pruning_.restore && nodes_.size() > pruning_.cap) {
       std::array<float, 2> masses = {};
       for (const Node& node : nodes_) masses[node.rank < least] += fast_exp(static_cast<float>(node.rank - best->rank));
-      banked_ += fast_log(1.0F + masses[1] / masses[0]);
+      const float cut = fast_log(1.0F + masses[1] / masses[0]);
+      banked_ += cut;
+      cut_ += cut / kCutMemory;
     }
+    cut_ *= cut_ > 1e-9F ? 1.0F - 1.0F / kCutMemory : 0.0F;
     best_overdue_ = pruning_.timeout == Timeout::kRestart && overdue(extensions_[best->best]);
   }
 
@@ -381,6 +389,7 @@ class Search {
   Outcome& outcome_;
   double margin_;
   double banked_ = 0.0;  ///< Evidence that the survivors' scores no longer hold.
+  float cut_ = 0.0F;     ///< Nats an event that the cap has cut of late.
   std::int32_t event_ = 0;
   std::size_t work_ = 0;
   std::size_t widest_ = 0;  ///< Most tracks that a survivor has had.

@@ -22,7 +22,7 @@ Pruning Pruning::suited_to(const Parameters& parameters) {
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
   const auto cap = static_cast<std::size_t>(std::fmax(TUNE(cap, 40.0), std::fmin(TUNE(capk, 6.0) * at_once * at_once, 300.0)));
   return {.margin = features || parameters.echo_jitter > 0.0 ? TUNE(fmargin, 13.0) : TUNE(smargin, 7.0),
-          .cap = parameters.sources().empty() ? cap : std::max(cap, steady)};
+          .cap = parameters.sources().empty() ? cap : std::max(cap, steady), .restore = true};
 }
 
 struct Labeller::State {

@@ -171,7 +171,7 @@ void maximise_sources(Parameters& parameters, const Scene& scene, std::span<cons
     source.std = std::sqrt(squares / (plain ? tally.links : tally.links - 1.0));
     source.mean = renewals[k].mean() + shift;
     for (std::size_t phase = 0; phase < source.stagger.size(); ++phase) {
-      source.stagger[phase] += tally.phase_error[phase] / (tally.phase_links[phase] + 0.1);
+      source.stagger[phase] += std::max(tally.phase_error[phase] / (tally.phase_links[phase] + 0.1), -0.5 * source.stagger[phase]);
     }
     source.mean = std::max(source.mean, 1e-3 * renewals[k].mean());
     source.std = std::max({source.std, least_jitter(step), 1e-9 * source.mean});

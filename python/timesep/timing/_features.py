@@ -121,7 +121,8 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     log_density = np.log(_density(unrounded, knots, least_noise, turn)).clip(-20, 20)
     noise, gain = _agreement(distances, np.exp(-np.interp(values[lags:], knots, log_density)), least_noise)
     if gain < _LEAST_GAIN:  # Sources that take turns at random show only as clusters, against a flat density.
-        noise = _agreement(distances, np.full(len(distances), np.ptp(knots[1:-1]) if len(knots) > 3 else 1), least_noise)[0]
+        noise, clustered = _agreement(distances, np.full(len(distances), np.ptp(knots[1:-1] if len(knots) > 3 else knots)), least_noise)
+        noise = noise if clustered >= _LEAST_GAIN else max(noise, 1.0)
     edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
     return _core.Feature(
         origin=float(origin),

@@ -136,7 +136,7 @@ class Fitter:
     def trial(
         self, sample: Sample, starts: Sequence[Start], parent: Candidate, iterations: int, *, beam: int
     ) -> list[Candidate]:
-        """The fits of `starts` to any `sample`. Steady sources get a narrow `beam` at -1, and a wide one at 1."""
+        """The fits of `starts` to any `sample`. The `beam` is narrow at -1, and wide at 1."""
         parameters = [
             self._parameters(start, parent, sample) for start in starts if len(start.sources) <= _core.MOST_SOURCES
         ]
@@ -144,10 +144,11 @@ class Fitter:
             return []
         pruning, tolerance, rival = _core.Pruning.suited_to(parameters[0]), 0.1 + len(sample) / 2000, -np.inf
         if starts[0].classes:
-            pruning = pruning.replace(margin=pruning.margin - 1, cap=pruning.cap * 2 // 3, restore=True)
-            tolerance, rival = 1 + len(sample) / 300, self.null.cost - self.best.length
-        elif beam > 0:
+            tolerance, rival = 1 + len(sample) / 300, -np.inf if beam > 0 else self.null.cost - self.best.length
+        if beam > 0:
             pruning = pruning.replace(margin=1.5 * pruning.margin, cap=3 * pruning.cap)
+        elif starts[0].classes:
+            pruning = pruning.replace(margin=pruning.margin - 1, cap=pruning.cap * 2 // 3)
         elif beam < 0:
             pruning = pruning.replace(margin=8.0, cap=min(max(32, len(starts[0].sources) ** 2), pruning.cap))
         return [Candidate(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning, rival)]

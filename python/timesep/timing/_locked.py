@@ -29,8 +29,8 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
     found = []
     while len(lags) and counts.max() > max(0.55 * len(own), chance + 5 * math.sqrt(chance), 7):
         train = slice(counts.argmax(), counts.argmax() + counts.max())
-        low, lag, high = np.quantile(lags[train], [0.25, 0.5, 0.75]).tolist()
-        steadier = 2 * own.step < high - low < 0.3 * source.std and source.std > 1e-6 * source.mean
+        lag, change = np.median(lags[train]), np.median(np.abs(np.diff(lags[train][np.argsort(order[train])])))
+        steadier = own.step < change < 0.2 * source.std and source.std > 1e-6 * source.mean
         differences = _differences(own[before[order[train]]], others[order[train]])
         if not steadier and not (np.abs(differences) > _DISTINCT).any():
             found.append(lag)
@@ -65,7 +65,7 @@ def with_multipath(sources: list[_core.SteadySource], labels: NDArray[np.int32],
         locked = np.ptp(np.quantile(copies.times - origins.times, [0.15, 0.7])) < 3 * jitter
         differences = _differences(origins, copies)
         if locked and (differences[levels] < -_DISTINCT).any() and not (np.abs(differences[fixed]) > _DISTINCT).any():
-            sources[echo].echo_of = direct
+            sources[echo].echo_of, sources[echo].echo_lag = direct, np.median(copies.times - origins.times)
     return sources
 
 

@@ -48,8 +48,8 @@ def add_echoes(fitter: "Fitter", parent: Candidate) -> None:
 def loosen_drifting(fitter: "Fitter", parent: Candidate) -> None:
     """A class of drifting train in place of the steady sources that drift, or that are heard only now and then."""
     if parent.sources:
-        due = np.array([parent.sample.span / source.mean for source in parent.sources])
-        loose = drifts(parent)[: len(due)] | (parent.counts < (1 - _LOSSY) ** 2 * due)
+        due = np.array([parent.sample.span / source.mean * (1 - min(source.miss, _LOSSY)) for source in parent.sources])
+        loose = drifts(parent)[: len(due)] | (parent.counts < (1 - _LOSSY / 2) * due - 2)
         if loose.any():
             _add_class(fitter, parent, np.flatnonzero(loose).tolist())
 
@@ -100,7 +100,7 @@ def converge(fitter: "Fitter", parent: Candidate) -> None:
 
 
 def _repairs(parent: Candidate) -> Iterator[Sources]:
-    sources, labels, sample = parent.sources, parent.labels, parent.sample
+    sources, labels, sample = _without(parent.sources), parent.labels, parent.sample
     rest = sample[parent.unassigned]
     for k, source in enumerate(sources):
         if _weak(parent)[k]:
@@ -114,7 +114,7 @@ def _repairs(parent: Candidate) -> Iterator[Sources]:
             twins = [index for index, other in enumerate(sources) if abs(other.mean - first.mean) < first.std]
             others = sample[np.isin(labels, [-1, *twins]) & (labels != j)]
             yield [*_without(sources, *twins), with_stagger(first, sample[labels == j], others)]
-            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2, echo_of=-1)]
+            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2)]
             break
 
 
@@ -155,10 +155,10 @@ def _add_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm:
 def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
     """Hardly any clutter, if it is too even to be that. EM would not find its way there through a crowd."""
     sample = parent.sample
-    if parent.clutter > _WIDE and not parent.sources and (crowd := crowd_size(sample.times)) > 3 and fitter.is_new("crowd"):
-        period = parent.classes[0].period if parent.classes else crowd * sample.gap
-        classes = [_core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / sample.gap), *parent.classes[1:]]
-        fitter.refine([Start([], classes, 0.03)], parent, 4)
+    if parent.clutter > _WIDE and not parent.sources and crowd_size(sample.times) > 3 and fitter.is_new("crowd"):
+        period = parent.classes[0].period if parent.classes else parent.residue["crowd"]["period"]
+        classes = [_core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap), *parent.classes[1:]]
+        fitter.refine([Start([], classes, 0.05)], parent, 3, beam=1)
 
 
 def add_pattern(fitter: "Fitter", parent: Candidate) -> None:

@@ -111,15 +111,18 @@ def duty_cycle(times: Floats) -> tuple[float, float]:
     gaps = np.diff(times)
     ordered = np.sort(gaps)
     usual = ordered[np.searchsorted(np.cumsum(ordered), 0.5 * gaps.sum())] if len(gaps) else 0.0  # Half of the time is in longer.
-    middles = (times[:-1] + gaps / 2)[(gaps > 0.7 * usual) & (gaps < 1.3 * usual)]
-    if not 6 <= len(middles) <= len(times) / 2 or not (period := np.median(np.diff(middles))):
+    starts = times[1:][gaps > 0.3 * usual]  # Of each time that the recorder was on, roughly.
+    if not 6 <= len(starts) <= 0.7 * len(times):
         return 0.0, 0.0
-    period = np.polyfit(np.r_[0, np.cumsum(np.rint(np.diff(middles) / period))], middles, 1)[0]
-    cycles, phases = np.divmod(times - middles[0], period)
+    steps = np.diff(starts)
+    period = np.mean(steps[steps < 1.5 * np.partition(steps, len(steps) // 5)[len(steps) // 5]])
+    turns = np.r_[0, np.cumsum(np.rint(steps / period))]
+    period = np.polyfit(turns, starts, 1)[0]
+    cycles, phases = np.divmod(times - starts[0] + period / 2, period)
     phases.sort()
     off = float(np.diff(phases, append=phases[0] + period).max())
-    counts = np.bincount((cycles - cycles[0]).astype(np.intp)) if period > 0.5 * usual else np.ones(1)
-    return (off, period - off) if off > 0.25 * period and counts.var() > 0.5 * counts.mean() else (0.0, 0.0)
+    counts = np.bincount((cycles - cycles[0]).astype(np.intp)) if period > 0.3 * usual else np.ones(1)
+    return (off, period - off) if off > 0.25 * period and counts.var() > 0.7 * counts.mean() else (0.0, 0.0)
 
 
 def crowd_size(times: Floats) -> float:

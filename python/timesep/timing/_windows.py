@@ -32,6 +32,7 @@ def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted:
         old, least = _changes(fitted.sample.features, fitted.labelling.trains), [f.least_noise * f.unit for f in sample.described]
         ratios = (changes.reshape(-1, len(old)) + least) / (old + least)
         worse |= (np.maximum(ratios, 1 / ratios) > 2).any(axis=1)
+        worse |= (np.isnan(old) & ~np.isnan(changes.reshape(-1, len(old)))).any(axis=1)
     return np.asarray(worse)
 
 
