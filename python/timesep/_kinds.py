@@ -6,44 +6,73 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
-QUANTITIES = {
+UNITS = {
+    "ns": "ns|nsecs?|nanos|nanoseconds?",
+    "us": "us|μs|(?:u|μ|mu|micro)secs?|micros|mi[ck]ro(?:second|sekunde|seconde|segundo)[sn]?|mticks",
+    "ms": "ms|msecs?|millis(?:ecs?)?|mill?i(?:second|sekunde|seconde|segundo)[sn]?",
+    "s": "s|se[ck]s?|second[seio]?|secondes|sekunde[nr]?|segundos?",
+    "min": "mins?|mn|minut[eo][sn]?",
+    "h": "h|hrs?|hours?",
+    "days": "days?",
+    "samples": "samples?|samps?|frames?",
+    "deg": "deg|degs|degrees?|°",
+    "rad": "rads?|radians?",
+    "other": "[kmg]?hz|db(?:m|fs|pp|rms)?(?:re1?[uμ]pa)?|pp|[uμ]?pa|[mu]?v|u",
+}
+"""For each unit, a pattern of its spellings."""
+UNIT = "(?:in)?(?:" + "|".join(f"(?P<{unit}>{spellings})" for unit, spellings in UNITS.items()) + ")"
+_STEMS = {
     "angle": "(?:true|relative|horizontal|vertical)?(?:bearing|azimuth|az|elevation|angle|aoa|doa|direction)"
     "|(?:angle|direction)ofarrival",
     "level": "(?:peak|max|rms|received|pulse|signal|click|avg|pp)?(?:amplitude|ampl?|level|spl|rl|power)"
-    "|pa|snr|rssi|(?=db)",
-    "carrier": "(?:carrier|radio)freq(?:uency)?|carrier|rf|(?:cf|freq(?:uency)?)(?=(?:in)?[mg]hz)",
-    "frequency": "(?:peak|cent(?:re|er|roid))?freq(?:uency)?|cf|(?:peak|cent(?:re|er|roid))(?=k?hz)",
+    "|pa|snr|rssi|maxpkpascals|(?=db)",
+    "carrier": "(?:carrier|radio)freq(?:uency|uencies)?|carrier|rf|(?:cf|freq(?:uency|uencies)?)(?=(?:in)?[mg]hz)",
+    "frequency": "(?:peak|cent(?:re|er|roid))?freq(?:uency|uencies)?|cf|(?:peak|cent(?:re|er|roid))(?=k?hz)"
+    "|(?:clk)?(?=khz)",
     "pulse width": "pulsewidth|pw",
-    "width": "(?:click|pulse)?duration|bandwidth",
+    "width": "(?:click|pulse)?duration|bandwidth|ncyc|cycles",
     "delay": "(?:time)?delay|tdoa",
     "pulse gap": "ipi|interpulseinterval|pulsegap",
 }
-"""For each quantity, a pattern of the names that it goes by, without their case, spaces and punctuation."""
+QUANTITIES = {quantity: rf"(?:{stem})(?:ch)?\d*(?:{UNIT})?(?:ch)?\d*" for quantity, stem in _STEMS.items()}
+"""For each quantity, a pattern of its names with any unit and channel, without case, spaces and punctuation."""
 KINDS = ("position", "signature", "level", "other")
 
-_KIND_OF = {"angle": "position", "delay": "position", "carrier": "signature", "pulse width": "signature"}
-_TURNS = {"deg": 360.0, "degree": 360.0, "degrees": 360.0, "rad": 2 * math.pi, "radians": 2 * math.pi}
-_ABOUT_ANOTHER = frozenset(("error", "err", "std", "sd", "spread", "width", "phase", "heading", "pitch", "roll"))
+_KIND_OF = {
+    "angle": "position",
+    "delay": "position",
+    "carrier": "signature",
+    "pulse width": "signature",
+    "level": "level",
+}
+_TURNS = {"deg": 360.0, "rad": 2 * math.pi}
+_NO_POSITION = r"error|heading|uncertainty|\b(?:err|std|sd|sigma|spread|width|phase|pitch|roll|yaw)\b"
 
 
+def words(name: str) -> list[str]:
+    """The words and numbers of `name`, in lower case. "peakLevel2 (dB)" has "peak", "level", "2" and "db"."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W\d_]+|\d+|°", spaced.casefold())
+
+
+@lru_cache(256)
 def turn_of(name: str) -> float:
     """A full turn if the feature's name ends in a unit of angle, as in `bearing_deg` or `Angle (rad)`; else 0."""
-    words = _words(name)
-    return _TURNS.get(words[-1], 0.0) if len(words) > 1 else 0.0
+    own = [word for word in words(name) if not word.isdigit()]
+    return next((turn for unit, turn in _TURNS.items() if len(own) > 1 and re.fullmatch(UNITS[unit], own[-1])), 0.0)
 
 
 @lru_cache(256)
 def quantity_of(name: str) -> str | None:
-    """The quantity that any whole words of `name` stand for. The error of a bearing is no bearing."""
-    words = _words(name)
-    for first in range(len(words)):
-        rest = "".join(words[first:])
-        ends = {len("".join(words[first:last])) for last in range(first, len(words) + 1)}
-        for quantity, pattern in QUANTITIES.items():
-            whole = re.match(f"(?:{pattern})(?:{'|'.join(f'(?<=^.{{{end}}})' for end in ends)})", rest)
-            if whole and (quantity not in ("angle", "delay") or _ABOUT_ANOTHER.isdisjoint(words)):
-                return quantity
-    return "angle" if turn_of(name) and _ABOUT_ANOTHER.isdisjoint(words) else None
+    """The quantity that the longest run of words in `name` stands for; the last such, so "RF power" is a level.
+
+    Any other name in a unit of angle is an angle. The error of a bearing is no bearing, and nor is a ship's heading.
+    """
+    own = words(name)
+    runs = ("".join(own[end - size : end]) for size in range(len(own), 0, -1) for end in range(len(own), size - 1, -1))
+    named = (quantity for run in runs for quantity, pattern in QUANTITIES.items() if re.fullmatch(pattern, run))
+    quantity = next(named, "angle" if turn_of(name) else None)
+    return None if quantity in ("angle", "delay") and re.search(_NO_POSITION, " ".join(own)) else quantity
 
 
 def kinds_of(names: list[str], stated: Mapping[str, str] | None) -> list[str]:
@@ -54,11 +83,4 @@ def kinds_of(names: list[str], stated: Mapping[str, str] | None) -> list[str]:
             raise ValueError(f"kinds names {name!r}, which is not among the features {names}")
         if kind not in KINDS:
             raise ValueError(f"the kind of {name!r} is {kind!r}; choose from {', '.join(KINDS)}")
-    named = (quantity_of(name) or "" for name in names)
-    usual = ("level" if quantity == "level" else _KIND_OF.get(quantity, "other") for quantity in named)
-    return [stated.get(name, kind) for name, kind in zip(names, usual, strict=True)]
-
-
-def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return re.findall(r"[^\W\d_]+", spaced.casefold())
+    return [stated.get(name) or _KIND_OF.get(quantity_of(name) or "", "other") for name in names]

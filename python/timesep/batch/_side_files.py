@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from timesep._kinds import words
 from timesep.io import Events
 from timesep.io._events import NoEvents
-from timesep.io._names import as_feature, words
+from timesep.io._names import as_feature
 from timesep.io._options import Reading
 from timesep.io._read import read_files, read_table
 from timesep.io._table import SAMPLE_ROWS, Table, is_value
@@ -79,7 +80,7 @@ def _is_row_of_data(line: str) -> bool:
 
 def _sensors(table: Table, *kinds: re.Pattern[str]) -> list[str]:
     """The columns that are of those `kinds`; none if another is a measurement of clicks."""
-    sensors = [name for name in table.names if any(kind.search(" ".join(words(name)).lower()) for kind in kinds)]
+    sensors = [name for name in table.names if any(kind.search(" ".join(words(name))) for kind in kinds)]
     axes = [name for name in table.names if re.match(r"(?i)a_?[xyz]\b", name)]
     sensors += axes * (len(axes) == 3)  # Alone, az is an azimuth.
     return [] if any(as_feature(name) for name in table.names if name not in sensors) else list(dict.fromkeys(sensors))

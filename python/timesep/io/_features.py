@@ -13,9 +13,9 @@ from timesep.io._table import Table
 
 def recognised(table: Table) -> list[str]:
     """The columns that are named as measurements are. Delays give way to the bearings that were made from them."""
-    kinds = {name: found[0] for name in table.names if (found := as_feature(name)) and table.names.count(name) == 1}
-    bearings = any(kind == "angle" and table.column(name).notna().any() for name, kind in kinds.items())
-    return [name for name in kinds if not (bearings and any(word in name.lower() for word in ("delay", "tdoa")))]
+    named = {name: found[0] for name in table.names if (found := as_feature(name)) and table.names.count(name) == 1}
+    bearings = any(quantity == "angle" and table.column(name).notna().any() for name, quantity in named.items())
+    return [name for name, quantity in named.items() if not (bearings and quantity == "delay")]
 
 
 def read_features(
@@ -56,9 +56,9 @@ def read_features(
 
 def _feature_name(name: str, unit: str | None, values: NDArray[np.float64]) -> str:
     """`name`, made to end in _deg or _rad if it is an angle. With no unit stated, small angles are radians."""
-    kind, own = as_feature(name) or (None, stated_unit(name))
-    unit = unit or own if kind in (None, "angle") else None
-    if unit is None and kind == "angle":
+    quantity, own = as_feature(name) or (None, stated_unit(name))
+    unit = unit or own if quantity in (None, "angle") else None
+    if unit is None and quantity == "angle":
         unit = "rad" if np.nanmax(np.abs(values)) <= 2 * np.pi + 0.01 else "deg"
     return f"{name}_{unit}" if unit in ("deg", "rad") and not name.endswith(f"_{unit}") else name
 

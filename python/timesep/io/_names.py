@@ -1,26 +1,13 @@
 """What the name of a column says: a time, a feature or neither, and in which unit."""
 
 import re
-import unicodedata
 from typing import NamedTuple
+
+from timesep._kinds import QUANTITIES, UNIT, UNITS, words
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "days": 86400.0}
 """The length of each unit of time. "samples" is a unit too, whose length is one over the rate."""
 
-_UNITS = {
-    "ns": "ns|nsecs?|nanos|nanoseconds?",
-    "us": "us|μs|(?:u|μ|mu|micro)secs?|micros|mi[ck]ro(?:second|sekunde|seconde|segundo)[sn]?|mticks",
-    "ms": "ms|msecs?|millis(?:ecs?)?|mill?i(?:second|sekunde|seconde|segundo)[sn]?",
-    "s": "s|se[ck]s?|second[seio]?|secondes|sekunde[nr]?|segundos?",
-    "min": "mins?|mn|minut[eo][sn]?",
-    "h": "h|hrs?|hours?",
-    "days": "days?",
-    "samples": "samples?|samps?|frames?",
-    "deg": "deg|degs|degrees?|°",
-    "rad": "rads?|radians?",
-    "other": "[kmg]?hz|db(?:m|fs|pp|rms)?(?:re1?[uμ]pa)?|pp|[uμ]?pa|[mu]?v|u",
-}
-_UNIT = "(?:in)?(?:" + "|".join(f"(?P<{unit}>{spellings})" for unit, spellings in _UNITS.items()) + ")"
 _PARTS = {  # Words for the parts of a date that are no units in other names: "time tag" is not in days.
     "year": "y|yr|yyyy|year|jahr|ann[ée]e|a[ñn]n?o|jaar|år",
     "month": "mon?|month|monat|mois|m[eê]se?|maand|måned",
@@ -40,19 +27,7 @@ _TIMES = (  # From the surest name to the least sure.
     f"(?:{_EVENT}|begin|start)?date(?:utc)?|datum|fecha|peaktime|rpeaks??|offset|(?=millis)"
     "|(?:file|recording)start(?:date)?(?:time)?",
 )
-_FEATURES = {
-    "angle": "(?:true|relative|horizontal|vertical)?(?:bearing|azimuth|az|elevation|angle|aoa|doa|direction)"
-    "|(?:angle|direction)ofarrival",
-    "level": "(?:peak|max|rms|received|pulse|signal|click|avg|pp)?(?:amplitude|ampl?|level|spl|rl|power)"
-    "|pa|snr|rssi|(?=db)",
-    "frequency": "(?:peak|cent(?:re|er|roid)|carrier|radio)?freq(?:uency)?|rf|cf|(?:peak|cent(?:re|er|roid))(?=k?hz)",
-    "width": "(?:click|pulse)?duration|pulsewidth|pw|bandwidth",
-    "delay": "(?:time)?delay|tdoa|ipi|interpulseinterval|pulsegap",
-}
-_TIME_PATTERNS = [re.compile(f"(?:{stem})(?:{_UNIT})??") for stem in _TIMES]
-_FEATURE_PATTERNS = {
-    kind: re.compile(rf"(?:{stem})(?:ch)?\d*(?:{_UNIT})?(?:ch)?\d*") for kind, stem in _FEATURES.items()
-}
+_TIME_PATTERNS = [re.compile(f"(?:{stem})(?:{UNIT})??") for stem in _TIMES]
 
 
 class TimeName(NamedTuple):
@@ -65,21 +40,17 @@ class TimeName(NamedTuple):
 
 def squash(name: str) -> str:
     """`name` without its case, spaces and punctuation: "Begin Time (s)" is "begintimes"."""
-    return re.sub(r"[^\w°]|_", "", unicodedata.normalize("NFKC", name).casefold())
+    return "".join(words(name))
 
 
 def unit_of(text: str) -> str | None:
     """The unit that is all of `text`, such as "(ms)"."""
-    return _unit(re.fullmatch(_UNIT, squash(text)))
+    return _unit(re.fullmatch(UNIT, squash(text)))
 
 
 def stated_unit(name: str) -> str | None:
     """The unit that is the last word of any `name`, as in "foo_ms" or "Foo (deg)"."""
     return unit_of(words(name)[-1]) if words(name) else None
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+|°", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def as_part(name: str) -> str | None:
@@ -100,10 +71,11 @@ def as_time(name: str) -> TimeName | None:
 
 
 def as_feature(name: str) -> tuple[str, str | None] | None:
-    """The kind of measurement that `name` stands for, and its unit. Identifiers and labels are of no kind."""
-    for kind, pattern in _FEATURE_PATTERNS.items():
-        if found := pattern.fullmatch(squash(name)):
-            return kind, _unit(found, name)
+    """The quantity that all of `name` stands for, and its unit. Identifiers and labels stand for none."""
+    squashed = squash(name)
+    for quantity, pattern in QUANTITIES.items():
+        if found := re.fullmatch(pattern, squashed):
+            return quantity, _unit(found, name)
     return None
 
 
@@ -111,4 +83,4 @@ def _unit(found: re.Match[str] | None, name: str | None = None) -> str | None:
     """The unit that was `found` in `name`. An s that is no word of its own makes a plural, as in "timestamps"."""
     if not found or (name and found["s"] == "s" and stated_unit(name) != "s"):
         return None
-    return next((unit for unit in _UNITS if found[unit]), None)
+    return next((unit for unit in UNITS if found[unit]), None)

@@ -24,11 +24,12 @@ from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, 
 
 _PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Challenge.
     "time": "toa_us",
-    "frequency": "frequency_mhz",
-    "width": "pulse_width_us",
+    "carrier": "frequency_mhz",
+    "pulse width": "pulse_width_us",
     "angle": "aoa_deg",
     "level": "amplitude_db",
 }
+_OF_A_PULSE = {"frequency": "carrier", "width": "pulse width"}
 
 
 def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
@@ -176,6 +177,7 @@ def _pulse_names(given: list[str], width: int) -> list[str]:
     if len(given) != width:
         return list(_PULSE_COLUMNS.values()) if width == len(_PULSE_COLUMNS) else [str(n + 1) for n in range(width)]
     kinds = ["time" if as_time(name) else (as_feature(name) or ("",))[0] for name in given]
+    kinds = [_OF_A_PULSE.get(kind, kind) for kind in kinds]
     return [
         name if (stated_unit(name) and kind != "level") or kinds.count(kind) > 1 else _PULSE_COLUMNS.get(kind, name)
         for name, kind in zip(given, kinds, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._clock import since
-from timesep.io._names import as_feature
+from timesep._kinds import quantity_of
 from timesep.plot import _style
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _scale_intervals(ax: "Axes", intervals: NDArray[np.float64]) -> None:
 
 def telling_features(result: "Separation") -> list[str]:
     """Up to three features to draw: a bearing (or else a delay) and a level before any other."""
-    kinds = {name: (as_feature(name) or as_feature(name[:-4]) or ("",))[0] for name in result.features}
-    firsts = {kind: name for name, kind in reversed(kinds.items())}
-    best = [firsts.get("angle") or firsts.get("delay"), firsts.get("level"), *kinds]
+    quantities = {name: quantity_of(name) for name in result.features}
+    firsts = {quantity: name for name, quantity in reversed(quantities.items())}
+    best = [firsts.get("angle") or firsts.get("delay"), firsts.get("level"), *quantities]
     return list(dict.fromkeys(name for name in best if name and np.isfinite(result.features[name]).any()))[:3]
