@@ -1,7 +1,7 @@
 """From a user's files, of whatever kind, to their separation."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from timesep._control import Progress, stage
+from timesep._kinds import kinds_of
 from timesep.io import Events
 from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._options import Reading
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from timesep.timing import Separation
 
 _READING = frozenset(field.name for field in fields(Reading))
-_SEPARATING = frozenset({"n_sources", "model", "search"})
+_SEPARATING = frozenset({"n_sources", "kinds", "model", "search"})
 RECORDING_OPTIONS = frozenset({"n_sources", "zone"})
 INPUTS = TABLES | SUFFIXES
 """The endings of the files that can be separated."""
@@ -34,8 +35,9 @@ def separate_files(
 ) -> tuple["Separation", Events]:
     """Separate a file of events, PAMGuard's click files, or the recordings of one recorder as one time line.
 
-    `options` are those of `read_events`, and `n_sources`, `model` and `search` of `separate`. Returns the result
-    and the events that it labels, in the order in which the functions of `timesep.report` take them.
+    `options` are those of `read_events`, and `n_sources`, `kinds`, `model` and `search` of `separate`; `kinds` may
+    name a feature by its column. Returns the result and the events that it labels, in the order in which the
+    functions of `timesep.report` take them.
     """
     options = checked_options(options)
     given = as_paths(paths)
@@ -55,7 +57,21 @@ def separate_events(
     from timesep.timing import separate
 
     own = {name: value for name, value in options.items() if name in _SEPARATING}
+    own["kinds"] = _by_feature(own.get("kinds", {}), events)
     return separate(events.times, features=events.features, **own, threads=threads, progress=progress)
+
+
+def _by_feature(kinds: Mapping[str, str], events: Events) -> dict[str, str]:
+    """`kinds`, under the names that the reader gave to the features of those columns."""
+    features = {events.columns.get(name, name): name for name in events.features}
+    stated = {}
+    for name, kind in kinds.items():
+        column = name if name in events.features or events.table is None else events.table.named(name)
+        if (feature := features.get(column, column)) in events.features:
+            stated[feature] = kind
+        elif len(events):
+            raise ValueError(f"column {column!r} has a kind, but is not among the features; name it in --features")
+    return stated
 
 
 def reading_of(options: dict[str, Any]) -> Reading:
@@ -73,6 +89,9 @@ def checked_options(options: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"{sorted(unknown)} are no options; there are {sorted(_READING | _SEPARATING)}")
     reading_of(options)
     given = {name: value for name, value in sorted(options.items()) if value is not None}
+    if kinds := dict(sorted(given.pop("kinds", {}).items())):
+        kinds_of(list(kinds), kinds)
+        given["kinds"] = kinds
     return given | ({"features": list(given["features"])} if "features" in given else {})
 
 

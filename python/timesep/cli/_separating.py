@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from timesep._kinds import KINDS
 from timesep.cli._frame import table_options
 
 
@@ -15,6 +16,17 @@ def _feature_names(context: click.Context, _: click.Parameter, given: tuple[str,
             raise click.UsageError("give --features or --no-features, not both")
         return []
     return None if not given else [] if names == ["none"] else names
+
+
+def _stated_kinds(_context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    kinds: dict[str, str] = {}
+    for text in given:
+        column, _sign, kind = (part.strip() for part in text.rpartition("="))
+        if not column or kind not in KINDS:
+            raise click.BadParameter(f"{text!r} is not COLUMN=KIND with one of {', '.join(KINDS)}")
+        if kinds.setdefault(column, kind) != kind:
+            raise click.BadParameter(f"{column!r} is given two kinds; choose one")
+    return kinds
 
 
 _OPTIONS = (
@@ -41,6 +53,14 @@ _OPTIONS = (
         expose_value=False,
         callback=lambda context, _, value: context.meta.update(no_features=value),
         help="Use the times alone.",
+    ),
+    click.option(
+        "--kind",
+        "kinds",
+        multiple=True,
+        callback=_stated_kinds,
+        metavar="COLUMN=KIND",
+        help=f"What a feature measures: {', '.join(KINDS)}. May be repeated.  [default: by its name]",
     ),
     click.option(
         "--model", type=click.Choice(["auto", "steady", "drifting"]), help="The kind of rhythm.  [default: auto]"
