@@ -1,7 +1,7 @@
 """Simulated events, clicks and song, with their truth."""
 
 from timesep.simulate._clicks import ClickAudio, click_audio
-from timesep.simulate._events import Mixture, steady, whales, with_echoes, with_features
+from timesep.simulate._events import Mixture, passing, steady, whales, with_echoes, with_features
 from timesep.simulate._song import SongAudio, song
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Mixture",
     "SongAudio",
     "click_audio",
+    "passing",
     "song",
     "steady",
     "whales",

@@ -18,6 +18,13 @@ Floats = NDArray[np.float64]
 Seed = int | np.random.Generator | None
 _MOST_EVENTS = 200_000_000
 
+# A towed array and the group that it passes. All are guesses.
+_TOW_SPEED, _SWIM_SPEED = 4.0, 0.7  # Metres a second; the second is a deviation along each axis.
+_ABEAM = (300.0, 2500.0)  # Metres from the track line.
+_LONGEST_DELAY, _DELAY_NOISE = 96, 0.4  # Samples: hydrophones 1.5 m apart, at 96 kHz.
+_SOURCE_LEVEL, _LEVEL_SPREAD, _LEVEL_NOISE = 195.0, 4.0, 3.0  # Decibels.
+_BOUT, _SILENCE = (60.0, 240.0), (30.0, 180.0)  # Seconds, least and most.
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Mixture:
@@ -102,6 +109,33 @@ def with_features(mixture: Mixture, *, seed: Seed = None) -> Mixture:
             values[own] = rng.uniform(low, high) + _wander(steps, 1e-3) + rng.normal(0, noise, len(own))
         features[name] = values % 360 if name == "bearing_deg" else values
     return replace(mixture, features=features)
+
+
+def passing(mixture: Mixture, *, seed: Seed = None) -> Mixture:
+    """`mixture` as a towed array hears a group that it passes, with `bearing_deg` and `amplitude_db`.
+
+    Each source swims straight, so that its bearing sweeps from ahead (0) to astern (180), and paths may cross. It
+    falls silent for up to three minutes at a time, and those events are left out. Bearings come from delays of whole
+    samples, so they lie on a lattice that is coarsest ahead and astern. Clutter has any delay. Times are in seconds.
+    """
+    rng, times = np.random.default_rng(seed), mixture.times
+    cosines, heard = rng.uniform(-1, 1, len(times)), np.ones(len(times), bool)
+    levels = _SOURCE_LEVEL - 20 * np.log10(rng.uniform(*_ABEAM, len(times)))
+    for source in np.unique(mixture.truth[mixture.truth >= 0]):
+        own, span = np.flatnonzero(mixture.truth == source), times[-1] - times[0]
+        until = times[0] + span * rng.uniform(0.2, 0.8) - times[own]
+        forward, outward = rng.normal(0, _SWIM_SPEED, 2)
+        ahead = (_TOW_SPEED - forward) * until
+        distance = np.hypot(ahead, rng.uniform(*_ABEAM) - outward * until)
+        cosines[own] = ahead / distance
+        levels[own] = rng.normal(_SOURCE_LEVEL, _LEVEL_SPREAD) - 20 * np.log10(distance)
+        spells = rng.uniform(*np.transpose([_BOUT, _SILENCE]), (int(span / (_BOUT[0] + _SILENCE[0])) + 2, 2))
+        ends = times[own[0]] + np.cumsum(spells) - rng.uniform(0, spells[0, 0])
+        heard[own] = np.searchsorted(ends, times[own]) % 2 == 0
+    delays = np.rint(rng.normal(_LONGEST_DELAY * cosines, _DELAY_NOISE))
+    bearings = np.degrees(np.arccos(np.clip(delays / _LONGEST_DELAY, -1, 1)))
+    features = {"bearing_deg": bearings[heard], "amplitude_db": rng.normal(levels, _LEVEL_NOISE)[heard]}
+    return Mixture(times[heard], mixture.truth[heard], features)
 
 
 def with_echoes(mixture: Mixture, *, share: float = 0.7, seed: Seed = None) -> Mixture:
