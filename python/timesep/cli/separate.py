@@ -99,22 +99,25 @@ def _write_picture(path: Path, result: "Separation", events: "Events") -> None:
 
     from timesep import __version__
     from timesep.plot import _style, clicks, separation
-    from timesep.plot._separation import telling_features
+    from timesep.plot._separation import direction, telling_features
 
-    panels = [None, *telling_features(result)]
-    rows = len(panels) + bool(events.recording)
-    figure = Figure((_style.SIZE[0], 2 + 2 * rows), _style.DPI, layout="constrained")
-    axes = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
+    main = direction(result)
+    panels = list(dict.fromkeys([main, None, *telling_features(result)]))  # None stands for the intervals.
+    heights = [2.5 if main else 1] + [1] * (len(panels) - 1 + bool(events.recording))
+    figure = Figure((_style.SIZE[0] + 2 * bool(main), 2 + 2 * len(heights)), _style.DPI, layout="constrained")
+    axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for ax, feature in zip(axes, panels, strict=False):
         separation(result, ax, feature=feature).set_xlabel("")
     if events.recording:
         clicks(events.recording, None, result, ax=axes[-1])
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
-        if ax is not axes[0] and (legend := ax.get_legend()):
+    for ax in axes[1:]:
+        ax.set_title("", loc="left")
+        if legend := ax.get_legend():
             legend.remove()
     since = "" if events.origin is None else f" since {str(events.origin)[:23].replace('T', ' ')} UTC"
-    axes[0].set_ylabel(f"interval ({events.unit})")
+    axes[panels.index(None)].set_ylabel(f"interval ({events.unit})")
     axes[-1].set_xlabel(f"time ({events.unit}){since}")
     figure.text(0.995, 0.005, f"timesep {__version__}", ha="right", va="bottom", size=7, color="grey")
     figure.savefig(path)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._clock import since
-from timesep._kinds import quantity_of
+from timesep._kinds import kinds_of, quantity_of, words
 from timesep.plot import _style
 
 if TYPE_CHECKING:
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
     from timesep.timing import Separation
 
-_LEGEND = 12
-"""The most sources that a legend lists."""
+_LEGEND_ROWS = 12
+"""Entries in one column of a legend."""
 
 
 def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str | None = None) -> "Axes":
-    """Draw each event's interval against its time, coloured by source. Events of none lie along the foot.
+    """Draw each event's interval against its time, coloured by source. Events of no train lie along the foot.
 
     Parameters
     ----------
@@ -35,12 +35,12 @@ def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str |
     times, labels = np.asarray(result.times), result.labels
     times = times / np.timedelta64(1, "s") if times.dtype.kind == "m" else times
     values = train_intervals(result) if feature is None else np.asarray(result.features[feature])
-    size = float(np.clip(60 / np.sqrt(len(times) + 1), 1, 5))
+    size = float(np.clip(60 / np.sqrt(len(times) + 1), 1 if feature is None else 2.5, 5))
     marks: dict[str, Any] = {"linestyle": "", "markersize": size, "rasterized": len(times) > 5000}
     loose, echo = labels < 0, result.echo_of >= 0
+    ticks: dict[str, Any] = marks | {"transform": ax.get_xaxis_transform(), "markersize": max(size, 4)}
     for own, name, shape, height in ((loose & ~echo, "unassigned", _style.marker(-1), 0.02), (echo, "echo", "1", 0.06)):
         if own.any() and feature is None:
-            ticks: dict[str, Any] = marks | {"transform": ax.get_xaxis_transform()}
             ax.plot(times[own], np.full(own.sum(), height), marker=shape, color=_style.UNASSIGNED, label=name, **ticks)
         elif own.any():
             ax.plot(times[own], values[own], marker=shape, color=_style.UNASSIGNED, label=name, **marks)
@@ -56,13 +56,16 @@ def separation(result: "Separation", ax: "Axes | None" = None, *, feature: str |
             label=f"source {look}",
             **marks,
         )
+        if feature is None and len(strays := times[own & (result.train_labels < 0)]):
+            ax.plot(strays, np.full(len(strays), 0.1), marker="|", color=_style.colour(look), **ticks)
     ax.set_xlabel("time (UTC)" if times.dtype.kind == "M" else "time")
     if feature is None:
         _scale_intervals(ax, values[values > 0])
-        ax.set_title(f"{result.n_sources} source{'s' * (result.n_sources != 1)} in {len(times):,} events", loc="left")
+    ax.set_title(f"{result.n_sources} source{'s' * (result.n_sources != 1)} in {len(times):,} events", loc="left")
     ax.set_ylabel("interval" if feature is None else _style.literal(feature))
-    if len(times) and result.n_sources <= _LEGEND:
-        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0.2)
+    if len(times) and result.n_sources <= len(_style.COLOURS):
+        columns = -(-len(ax.get_legend_handles_labels()[1]) // _LEGEND_ROWS)
+        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False, handletextpad=0.2)
         for handle in legend.get_lines():
             handle.set_markersize(6)
     return ax
@@ -82,14 +85,28 @@ def train_intervals(result: "Separation") -> NDArray[np.float64]:
 
 def _scale_intervals(ax: "Axes", intervals: NDArray[np.float64]) -> None:
     if len(intervals) and intervals.max() > 12 * intervals.min():
+        ax.set_ymargin(0.2)  # Room for the marks along the foot.
         _style.log_axis(ax, "y", intervals.max() / intervals.min())
     else:
         ax.set_ylim(0, 1.1 * intervals.max() if len(intervals) else 1)
 
 
+def direction(result: "Separation") -> str | None:
+    """The feature that shows where sounds came from: a bearing, another angle, or else any position."""
+    names = _measured(result)
+    kinds = kinds_of(list(result.features), result.settings.get("kinds"))
+    places = [name for name, kind in zip(result.features, kinds, strict=True) if kind == "position" and name in names]
+    return min(places, key=lambda name: (quantity_of(name) != "angle", "elevation" in words(name)), default=None)
+
+
 def telling_features(result: "Separation") -> list[str]:
-    """Up to three features to draw: a bearing (or else a delay) and a level before any other."""
-    quantities = {name: quantity_of(name) for name in result.features}
-    firsts = {quantity: name for name, quantity in reversed(quantities.items())}
-    best = [firsts.get("angle") or firsts.get("delay"), firsts.get("level"), *quantities]
-    return list(dict.fromkeys(name for name in best if name and np.isfinite(result.features[name]).any()))[:3]
+    """Up to three features to draw: the direction and a level, and then those that proved useful before the rest."""
+    names = _measured(result)
+    level = next((name for name in names if quantity_of(name) == "level"), None)
+    return [
+        name for name in dict.fromkeys([direction(result), level, *result.telling, *names]) if name and name in names
+    ][:3]
+
+
+def _measured(result: "Separation") -> list[str]:
+    return [name for name, values in result.features.items() if np.isfinite(values).any()]

@@ -10,8 +10,11 @@ from timesep._extras import require
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#000000")
-"""Okabe and Ito's colour-blind-safe hues, then three of Paul Tol's muted ones, and black."""
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#000000"),
+    *("#f032e6", "#4cd137", "#8c510a", "#00d5c8", "#e6003c", "#7b3ff2", "#e3d000", "#14532d", "#ff9d8a", "#b8a1ff"),
+)
+"""Okabe and Ito's colour-blind-safe hues, three of Paul Tol's muted ones and black; then ten for full colour vision."""
 UNASSIGNED = "#b0b0b0"
 MARKERS = "os^Dv"
 SIZE = (10.0, 4.5)
@@ -20,7 +23,7 @@ DPI = 150
 
 
 def colour(source: int) -> str:
-    """The colour of a source, or grey for -1. Colours repeat after ten; `marker` tells those apart."""
+    """The colour of a source, or grey for -1. Colours repeat after twenty; `marker` tells those apart."""
     return UNASSIGNED if source < 0 else COLOURS[source % len(COLOURS)]
 
 

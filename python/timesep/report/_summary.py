@@ -26,14 +26,16 @@ def summary(result: "Separation", events: Events | None = None) -> list[str]:
     if span := extent(events):
         parts[0] += f" over {span[1] - span[0]:,.6g} {events.unit}"
     if result.n_sources:
-        parts += [plural(len(result.trains), "train"), f"{int((result.labels < 0).sum()) - echoes:,} unassigned"]
+        strays = int(((result.labels >= 0) & (result.train_labels < 0)).sum())
+        parts += [plural(len(result.trains), "train"), *[plural(strays, "stray event")] * bool(strays)]
+        parts += [f"{int((result.labels < 0).sum()) - echoes:,} unassigned"]
         parts += [f"{echoes:,} echoes"] * bool(echoes)
     else:
         parts.append("too few to show a rhythm" if len(events) < 5 else "no rhythm or telling feature was found")
     lines = [f"{parts[0]}: {', '.join(parts[1:])}", _reading(events)]
     for index, source in enumerate(result.sources[:_LISTED]):
         facts = [plural(source.count, "event")]
-        facts += [f"interval {source.mean:.4g} {events.unit}"] * math.isfinite(source.mean)
+        facts += [f"interval {source.mean:.4g} {events.unit}" if math.isfinite(source.mean) else "no train"]
         facts += [f"{name} {value:.4g}" for name, value in list(source.features.items())[:4] if math.isfinite(value)]
         facts += ["uncertain across pauses"] * source.uncertain
         lines.append(f"  source {index}: {', '.join(facts)}")

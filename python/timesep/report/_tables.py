@@ -33,7 +33,7 @@ def events_of(result: "Separation", events: Events | None) -> Events:
 
 
 def label_columns(result: "Separation") -> dict[str, Any]:
-    """What is added to each event. Missing values stand for "unassigned"."""
+    """What is added to each event. A stray event has a source and no train; clutter has neither."""
     return {
         "source": _or_missing(result.labels),
         "train": _or_missing(result.train_labels),
@@ -69,7 +69,7 @@ def labelled(result: "Separation", events: Events | None = None, *, typed: bool 
 def trains(result: "Separation", events: Events | None = None) -> pd.DataFrame:
     """One row for each train: its source, span, size, intervals, confidence and mean features.
 
-    Trains are not animals: one animal makes a new train after each pause.
+    Trains are not animals: one animal makes a new train after each pause, and its stray events are in none.
     """
     from timesep.plot._separation import train_intervals
 

@@ -3,8 +3,7 @@
 
 const POINTS = 4000; // The most events drawn at once; zooming in brings the others.
 const PAGE_ROWS = 200;
-const LEGEND = 20;
-const SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down"];
+const SHAPES = ["circle", "square"];
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -63,7 +62,7 @@ function inView([start, end]) {
   let count = 0;
   for (let at = first; at < stop; at += stride, count++) {
     const index = Math.min(at + ((Math.imul(at, 2654435761) >>> 8) % stride), stop - 1);
-    const look = source[index] < 0 ? source[index] : source[index] % LEGEND;
+    const look = source[index] < 0 ? source[index] : source[index] % (data.colours.length * SHAPES.length);
     if (!groups.has(look)) groups.set(look, []);
     groups.get(look).push(index);
   }
@@ -78,7 +77,7 @@ function eventTraces(range) {
   return groups.flatMap(([look, indices]) => {
     const x = indices.map((i) => toX(times[i]));
     const text = indices.map((i) => {
-      const own = train[i] < 0 ? "" : `, train ${train[i]}`;
+      const own = train[i] >= 0 ? `, train ${train[i]}` : source[i] >= 0 ? ", stray" : "";
       const date = dated ? `<br>${toX(times[i]).replace("T", " ")} UTC` : "";
       return `${nameOf(source[i])}${own}<br>at ${times[i].toFixed(6)} ${data.unit}${date}<br>confidence ${confidence[i]}%`;
     });
@@ -95,7 +94,7 @@ function eventTraces(range) {
         name: nameOf(look),
         uid: `events${look + 2}x${place}`,
         legendgroup: nameOf(look),
-        showlegend: place === 0 && (look < 0 || data.nSources <= LEGEND),
+        showlegend: place === 0 && (look < 0 || data.nSources <= data.colours.length),
         hovertemplate: `%{text}${foot ? "" : `<br>${plain(name)} %{y:.5~g}`}<extra></extra>`,
       };
     });
