@@ -129,7 +129,8 @@ def passing(mixture: Mixture, *, seed: Seed = None) -> Mixture:
         distance = np.hypot(ahead, rng.uniform(*_ABEAM) - outward * until)
         cosines[own] = ahead / distance
         levels[own] = rng.normal(_SOURCE_LEVEL, _LEVEL_SPREAD) - 20 * np.log10(distance)
-        spells = rng.uniform(*np.transpose([_BOUT, _SILENCE]), (int(span / (_BOUT[0] + _SILENCE[0])) + 2, 2))
+        least, most = np.transpose([_BOUT, _SILENCE])
+        spells = rng.uniform(least, most, (int(span / least.sum()) + 2, 2))
         ends = times[own[0]] + np.cumsum(spells) - rng.uniform(0, spells[0, 0])
         heard[own] = np.searchsorted(ends, times[own]) % 2 == 0
     delays = np.rint(rng.normal(_LONGEST_DELAY * cosines, _DELAY_NOISE))
