@@ -100,12 +100,10 @@ def direction(result: "Separation") -> str | None:
 
 
 def telling_features(result: "Separation") -> list[str]:
-    """Up to three features to draw: the direction and a level, and then those that proved useful before the rest."""
+    """Up to three features to draw: the direction and a level before any other."""
     names = _measured(result)
     level = next((name for name in names if quantity_of(name) == "level"), None)
-    return [
-        name for name in dict.fromkeys([direction(result), level, *result.telling, *names]) if name and name in names
-    ][:3]
+    return [name for name in dict.fromkeys([direction(result), level, *names]) if name][:3]
 
 
 def _measured(result: "Separation") -> list[str]:
