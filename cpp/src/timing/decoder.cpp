@@ -2,7 +2,6 @@
 
 #include <numeric>
 #include <tuple>
-#include "timing/tune.hpp"
 
 #include "timing/echoes.hpp"
 
@@ -59,8 +58,9 @@ class DecoderFor final : public Decoder {
 // The drifting model is only close to how animals behave, so its posteriors are too sure. The power was measured on
 // overlaid sperm whales, where it brings confidence to within about 0.05 of the share of links that are right.
 float temper(float probability) {
+  constexpr float kTemper = 0.75F;
   const float log_odds = fast_log(probability) - fast_log(1.0F - probability + 1e-5F);
-  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-float(TUNE(temper, 0.75)) * log_odds)) : probability;
+  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-kTemper * log_odds)) : probability;
 }
 
 bool alike(const Renewal& a, const Renewal& b) { return std::abs(a.mean() - b.mean()) < a.std() + b.std(); }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include "timing/tune.hpp"
 
 namespace timesep {
 namespace {
@@ -12,14 +11,11 @@ constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
 
 // The rest steer the pruning, and change no path's total. They were tuned on overlaid sperm whales.
-#define kDearestBirth -float(TUNE(dearest, 4.0))
-  // What a birth costs beyond this is deferred to the train's first intervals,
+constexpr float kDearestBirth = -4.0F;  // What a birth costs beyond this is deferred to the train's first intervals,
 constexpr int kInstalments = 4;         // or it would be pruned before it had shown its worth.
-#define kValueShare float(TUNE(value, 0.74))
-    // Of a typical link's density, what an event fetches elsewhere.
+constexpr float kValueShare = 0.74F;    // Of a typical link's density, what an event fetches elsewhere.
 constexpr float kYoungValue = 2.0F;     // A young track cannot yet earn more than this many nats and half the rest.
-#define kWorstOption float(TUNE(worst, 2.5e-3))
-  // An option's worth, over that of ending,
+constexpr float kWorstOption = 2.5e-3F;  // An option's worth, over that of ending,
 constexpr float kWorstFirst = 6e-6F;     // and by itself for a second event.
 constexpr float kLoneEnd = 1e-13F;       // A train of one event is clutter by another name.
 
@@ -90,8 +86,10 @@ double DriftingModel<State>::clutter(std::int32_t event) {
 template <class State>
 double DriftingModel<State>::birth(std::int32_t event) const {
   if (classes_.births == 0.0) return kImpossible;
+  // Where clutter clusters so do trains, and half of the births follow the rate of the last few events.
+  const double busy = scene_.bursty() ? 0.5 + 0.5 * scene_.bursts(event)[2] : 1.0;
   const bool opening = scene_.time(event) - scene_.time(0) < kOpening * classes_.unit;
-  return fast_log(static_cast<float>(classes_.births + (opening ? kOpeningRate : 0.0))) + deferred_ - log_unit_;
+  return fast_log(static_cast<float>(classes_.births * busy + (opening ? kOpeningRate : 0.0))) + deferred_ - log_unit_;
 }
 
 template <class State>

@@ -24,8 +24,12 @@ IntervalFilter::IntervalFilter(const Drifting& drifting, double step, double uni
 }
 
 void IntervalFilter::update(IntervalState& state, float gap) const {
+  // All were tuned on overlaid sperm whales.
   constexpr float kLeastVariance = 1e-8F;
   constexpr float kMostVariance = 0.2F * 0.2F;
+  constexpr float kLeastGain = 0.1F;     // Of the running mean and variance.
+  constexpr float kVarianceGain = 0.8F;  // Over that of the mean, while the train is young.
+  constexpr float kShrinkage = 0.08F;    // Of the log variance towards the class's, at each interval.
   const float share = 1.0F / static_cast<float>(state.intervals + 1);
   state.intervals = std::min(state.intervals + 1, 1000);
   if (!rhythmic_) {
@@ -48,10 +52,10 @@ void IntervalFilter::update(IntervalState& state, float gap) const {
     state.excess = state.next + reading.error - interval;
     state.change = interval - state.latest;
     state.latest = interval;
-    state.mean += std::max(share, 0.1F) * (interval - state.mean);
+    state.mean += std::max(share, kLeastGain) * (interval - state.mean);
     state.next = state.mean + gain_ * (interval - state.mean) + momentum_ * state.change + jump_ * state.excess;
-    state.variance *= 1.0F + std::max(0.8F * share, 0.1F) * (weight * surprise - 1.0F);
-    state.variance *= fast_exp(0.08F * fast_log(variance_ / state.variance));
+    state.variance *= 1.0F + std::max(kVarianceGain * share, kLeastGain) * (weight * surprise - 1.0F);
+    state.variance *= fast_exp(kShrinkage * fast_log(variance_ / state.variance));
     state.regular = reading.beats > 1.0F ? 0 : std::min(state.regular + 1, 1000);
   }
   state.next = std::clamp(state.next, log_period_ - 12.0F, log_period_ + 12.0F);

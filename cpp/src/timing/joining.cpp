@@ -2,26 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <numeric>
 #include <utility>
 
 #include "timing/lanes.hpp"
-#include "timing/tune.hpp"
 
 namespace timesep {
 namespace {
 
-// Nats that a source costs, beside its time and direction: a guess, and more among more events, which have more
-// chances to fake one.
-#define kBirth TUNE(birth, 4.0)
-#define kBirthGrowth TUNE(growth, 6.0)
-constexpr double kBirthEvents = 1000.0;
+using namespace paths;
 
 // These bound the work, and are guesses.
 constexpr int kGlance = 3;             // Fixes ahead over which the move of one piece is judged.
-#define kLeastLook int(TUNE(look, 12.0))
-          // A swap is judged over this many,
+constexpr int kLeastLook = 12; // A swap is judged over this many,
 constexpr int kMostLook = 64;          // or up to this many
 constexpr double kLookMoments = 4.0;   // within this time.
 constexpr double kHopeless = 25.0;     // Nats by which a move may trail, part of the way through.
@@ -29,6 +22,7 @@ constexpr std::size_t kTentative = 48;  // Chains that are offered each piece: t
 constexpr std::size_t kConfirmed = 256;  // the latest that are,
 constexpr std::size_t kUpcoming = 8;    // and the next to start.
 constexpr int kRounds = 8;
+constexpr double kEnough = 0.01;  // Nats for each piece that a sweep must gain for another to follow.
 
 using Index = std::int32_t;
 
@@ -69,14 +63,16 @@ class Joiner {
     return chains;
   }
 
-  // The best `most` sources. The first needs only to beat clutter: `birth` is the price of another.
+  // The best `most` sources. The first needs only to beat clutter: a birth is the price of another.
   [[nodiscard]] std::vector<std::vector<Index>> sources(std::size_t most = std::numeric_limits<std::size_t>::max()) const {
     std::vector<std::vector<Index>> sources;
     for (const auto& [score, first] : chains()) {
       std::vector<Index> own;
       for (Index piece = first; piece != kNoPiece; piece = next_[piece]) own.push_back(piece);
       const bool vouched = sources.empty() && std::ranges::any_of(own, [&](Index piece) { return model_.pieces[piece].train >= 0; });
-      if (sources.size() == most || score <= (vouched ? std::min(birth, TUNE(first, 0.0)) - model_.blind_birth : birth + (model_.pieces[first].fixes > 0 ? TUNE(margin, 13.0) : 0.0))) continue;
+      const double margin = model_.pieces[first].fixes > 0 ? kMargin : 0.0;
+      const double bar = vouched ? std::min(birth, 0.0) - model_.blind_birth : birth + margin;
+      if (sources.size() == most || score <= bar) continue;
       sources.push_back(std::move(own));
     }
     std::ranges::sort(sources);
@@ -295,17 +291,15 @@ class Joiner {
   std::vector<Index> free_, live_, upcoming_;
 };
 
-// How fast sources move is not known, so it is tried over a range, and the best after one sweep is kept.
+// How fast sources move is not known, so it is tried over a range, and the best after two sweeps is kept.
 double likeliest_moment(PathModel& model, double birth, const Control& control) {
   std::pair best(0.0, 16.0 * model.gap);
-  for (double moment = 4.0 * model.gap; !model.axes.empty() && moment < std::min(model.span, 1.01 * TUNE(most_moment, 64.0) * model.gap); moment *= 4.0) {
+  for (double moment = kLeastMoment * model.gap; !model.axes.empty() && moment <= std::min(model.span, kMostMoment * model.gap); moment *= 4.0) {
     model.start(moment);
     Joiner joiner(model, birth);
     joiner.sweep(control);
-    if (TUNE(twice, 1.0)) joiner.sweep(control);
-    const double objective = joiner.objective();
-    if (TUNE(verbose, 0)) std::printf("moment %g objective %g\n", moment, objective);
-    best = std::max(best, {objective, moment});
+    joiner.sweep(control);
+    best = std::max(best, {joiner.objective(), moment});
   }
   return best.second;
 }
@@ -314,19 +308,17 @@ double likeliest_moment(PathModel& model, double birth, const Control& control) 
 
 Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& control) {
   const double birth = kBirth;
-  model.blind_birth = TUNE(blind, 2.0) + kBirthGrowth * std::pow(std::log1p(model.events / kBirthEvents), 2);
+  model.blind_birth = kBlindBirth + kBirthGrowth * std::pow(std::log1p(model.events / kBirthEvents), 2);
   model.measure_scatter();
   model.start(likeliest_moment(model, birth, control));
   Joiner joiner(model, birth);
+  // Clutter could explain every stray event, so it starts too thin, and paths get their chance to form.
+  double clutter = kFirstClutter;
   for (int round = 0; round < kRounds; ++round) {
     const double gained = joiner.sweep(control);
-    if (TUNE(verbose, 0)) {
-      std::printf("gained %g objective %g sources %zu memory %g", gained, joiner.objective(), joiner.sources().size(), model.memory);
-      for (auto& a : model.axes) std::printf(" | scatter %g moment %g wander %g", a.scatter, a.scatter / a.rate, a.scatter * a.scatter / a.wander);
-      std::printf("\n");
-    }
-    if (gained < 1.0 + TUNE(enough, 0.01) * model.pieces.size() && round > (model.axes.empty() ? 0 : 2)) break;
-    if (round + 2 < kRounds) model.maximise(joiner.sources(), std::min(TUNE(share, 0.1) * std::pow(TUNE(anneal, 2.6), round + 1), 1.0));
+    if (gained < 1.0 + kEnough * static_cast<double>(model.pieces.size()) && round > 0 && (model.axes.empty() || clutter == 1.0)) break;
+    clutter = std::min(kAnnealing * clutter, 1.0);
+    if (round + 2 < kRounds) model.maximise(joiner.sources(), clutter);
   }
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
   for (double change = 1.0; wanted && change < 1e5; change *= 1.5) {

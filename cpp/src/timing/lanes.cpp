@@ -6,9 +6,8 @@
 namespace timesep {
 namespace {
 
-// Tuned on the real groups.
-#define kLongSilence TUNE(lane_cut, 30.0)
-#define kEndPieces std::size_t(TUNE(lane_ends, 3.0))
+using namespace paths;
+
 constexpr std::ptrdiff_t kHistory = 64;  // Pieces that give a path's state.
 
 using Pieces = std::vector<std::int32_t>;
@@ -30,7 +29,7 @@ bool touches(const PathModel& model, const Stretch& own, bool last, const Stretc
     const auto end = std::ranges::upper_bound(other.pieces, model.fixes[fix].time, {}, [&](std::int32_t one) { return model.pieces[one].start; });
     Path path;
     for (auto one = end - std::min(end - other.pieces.begin(), kHistory); one != end; ++one) model.take(path, *one);
-    if (model.closeness(path, fix) > TUNE(lane, 0.0)) return true;
+    if (model.closeness(path, fix) > 0.0F) return true;
     if (piece.train >= 0) break;
   }
   return false;
@@ -51,11 +50,11 @@ double overlap(const PathModel& model, const Stretch& earlier, const Stretch& la
 }
 
 bool are_lanes(const PathModel& model, const Stretch& earlier, const Stretch& later) {
-  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + TUNE(lane_gap, 3.0) * model.moment) return false;
+  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + kLaneLag * model.moment) return false;
   if (later.start > earlier.end) return touches(model, later, false, earlier);
   const bool outlasts = later.end > earlier.end;
   return touches(model, later, false, earlier) && touches(model, outlasts ? earlier : later, true, outlasts ? later : earlier) &&
-         overlap(model, earlier, later) < TUNE(lane_shared, 0.1) * (earlier.events + later.events);
+         overlap(model, earlier, later) < kLaneOverlap * (earlier.events + later.events);
 }
 
 }  // namespace

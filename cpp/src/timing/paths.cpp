@@ -3,31 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "timing/tune.hpp"
-
 namespace timesep {
 namespace {
 
-// Tuned on the real groups and on overlaid sperm whales.
-#define kCaution float(TUNE(caution, 1.6))
-#define kFreedom float(TUNE(freedom, 20.0))
-#define kSurprise float(TUNE(surprise, 16.0))
-#define kSilenceMemory TUNE(silence, 40.0)
-#define kCorrelation float(TUNE(correlation, 0.8))
-#define kOverlap TUNE(overlap, 3.0)
-#define kOverlapEvent TUNE(overlap_event, 3.0)
-#define kPaceWide float(TUNE(pace_wide, 0.33))
-constexpr double kPause = 8.0;          // Median pause, in intervals: that of sperm whales.
-constexpr float kReturn = 0.05F;        // Probability that a source with no direction comes back at any time.
-constexpr float kPaceNarrow = 0.15F;    // Scale of the change in log interval across most pauses,
-constexpr float kPaceShare = 0.7F;      // their share,
-constexpr float kPaceDensity = 0.6F;    // and the density of log intervals between sources.
-#define kPaceJump float(TUNE(pace_jump, 0.3))      // Share of pauses after which a source with a direction has any pace.
-#define kCueOutliers float(TUNE(cue_outliers, 0.3))
-constexpr float kSwingError = 0.3F;  // Of a swing of the array, as trains measure it.
-constexpr float kClockJitter = 0.01F;
-constexpr float kReach = 50.0F;         // Squared deviations beyond which a fix is not scored.
-constexpr float kBinWidth = 0.7F;       // Of a log silence.
+using namespace paths;
+
+constexpr float kBinWidth = 0.7F;  // Of a log silence.
+constexpr float kNormalPeak = 0.399F;
+constexpr double kBarred = -1e3;
 
 // Log likelihood ratio of one source keeping its pace, against two having theirs.
 float pace_ratio(const Piece& before, const Piece& after, bool directed, bool signature) {
@@ -37,36 +20,37 @@ float pace_ratio(const Piece& before, const Piece& after, bool directed, bool si
   const float jitter = std::max(before.jitter, after.jitter);
   const bool jumps = signature || (directed && !(jitter > 0.0F && jitter < kClockJitter));
   if (before.jitter > 0.0F && after.jitter > 0.0F && (!jumps || jitter < kClockJitter)) {
-    return -std::min(0.5F * change * change / (jitter * jitter), 1e3F) - fast_log(2.507F * jitter * kPaceDensity);
+    return -std::min(0.5F * change * change / (jitter * jitter), 1e3F) - fast_log(jitter * kPaceDensity / kNormalPeak);
   }
   const float narrow = change / kPaceNarrow;
   const float wide = change / kPaceWide;
-  const float density = kPaceShare * 0.399F / kPaceNarrow * fast_exp(-0.5F * narrow * narrow) +
-                        (1.0F - kPaceShare) * 0.399F / kPaceWide * fast_exp(-0.5F * wide * wide);
+  const float density = kPaceShare * kNormalPeak / kPaceNarrow * fast_exp(-0.5F * narrow * narrow) +
+                        (1.0F - kPaceShare) * kNormalPeak / kPaceWide * fast_exp(-0.5F * wide * wide);
   return fast_log(jumps ? kPaceJump + (1.0F - kPaceJump) * density / kPaceDensity : density / kPaceDensity);
 }
 
 }  // namespace
 
 // Clutter clusters too, so silences are not told apart below this.
-double PathModel::shortest() const { return std::min(TUNE(shortest, 0.25) * moment, TUNE(shortest_gaps, 3.0) * gap); }
+double PathModel::shortest() const { return std::min(kShortestMoments * moment, kShortestGaps * gap); }
 
 int PathModel::bin_of(double silence) const {
-  const double place = std::clamp(1.0 + silence / (shortest()), 1.0, 1e30);
+  const double place = std::clamp(1.0 + silence / shortest(), 1.0, 1e30);
   return std::min(static_cast<int>(fast_log(static_cast<float>(place)) / kBinWidth), kGapBins - 1);
 }
 
 double PathModel::width_of(int bin) const { return shortest() * std::exp(bin * kBinWidth) * std::expm1(kBinWidth); }
 
 float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const {
-  const Measurement& head = heads[after.train * cues.size() + cue];
-  const float change = head.value - tails[before.train * cues.size() + cue].value;
+  const Measurement& head = heads[(&after - pieces.data()) * cues.size() + cue];
+  const float change = head.value - tails[(&before - pieces.data()) * cues.size() + cue].value;
   if (std::isnan(change)) return 0.0F;
   const auto [turn, scatter, wander] = cues[cue];
-  const auto variance = static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
+  const bool burst = after.train < 0;
+  const auto variance = burst ? kBurstVariance : static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
   const float error = wrap(change, static_cast<float>(turn));
   // Once the value may be anywhere, whose variance is about 1, it says nothing.
-  const float lost = std::max(kCueOutliers, variance / (variance + 1.0F));
+  const float lost = burst ? std::max(kBurstOutliers, static_cast<float>(1.0 - moment / std::max(after.start - before.end, moment))) : std::max(kCueOutliers, variance / (variance + 1.0F));
   const float ratio = student7(error * error / variance) / std::sqrt(variance) * std::min(head.inverse_density, 20.0F);
   return fast_log(lost + (1.0F - lost) * ratio);
 }
@@ -79,7 +63,9 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   const double interval = (piece.end - piece.start + gap * 1e-9) / std::max(piece.count - 1, 1);
   Gain gain;
   if (directed) {
-    gain.total = log_silence[train][bin_of(std::abs(silence))] - std::abs(silence) * (1.0 / (kSilenceMemory * moment) + TUNE(silence_span, 8.0) / span);
+    // A source that makes long trains is well in range, and so is seldom lost in a silence.
+    const double loss = train && path.train != kNoPiece ? 1.0 / (1.0 + std::min(piece.count, pieces[path.train].count) / kLongTrain) : 1.0;
+    gain.total = log_silence[train][bin_of(std::abs(silence))] - std::abs(silence) * loss * (1.0 / (kLostMoments * moment) + kLostInSpan / span);
   } else {
     const double pause = kPause * std::max(interval, (busy.end - busy.start) / std::max(busy.count - 1, 1));
     const auto pauses = static_cast<float>(std::clamp(silence / pause, 0.0, 1e9));
@@ -88,21 +74,24 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   }
   if (silence <= 0.0 && busy.train >= 0) {
     // Either the search has slipped for a few events, or the source is several animals on one path.
-    const double shared = std::max((std::min(busy.end, piece.end) - piece.start) / interval - TUNE(free_overlap, 0.5), 0.0);
-    gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : -1e3;
-    if (directed) gain.total = std::max(gain.total, log_overlap[train] - TUNE(group_event, 1.5) * shared);
+    const double shared = std::max((std::min(busy.end, piece.end) - piece.start) / interval - 0.5, 0.0);
+    gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : kBarred;
+    if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * shared);
   }
-  if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total -= 100.0;
-  if (!train || path.train == kNoPiece) return gain;
+  if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total += kBarred;
+  if (path.train == kNoPiece) return gain;
   const Piece& before = pieces[path.train];
   for (std::size_t cue = 0; cue < cues.size(); ++cue) gain.identity += cue_ratio(cue, before, piece);
+  if (!train) return {gain.total + std::min(gain.identity, 0.0)};  // A cue can only speak against a burst.
   const float pace = pace_ratio(before, piece, directed, directed && !std::ranges::all_of(axes, &Axis::moves));
   gain.total += gain.identity + pace;
   if (before.jitter > 0.0F && piece.jitter > 0.0F) gain.identity += pace;
   return gain;
 }
 
-// Over a time t the rate keeps the share k = exp(-t / memory), and carries the value on by rate memory (1 - k).
+// A Kalman filter for an integrated Ornstein-Uhlenbeck process, with rates counted per memory. Over a time t,
+//
+//     k = exp(-t / memory),     value += drift t + (rate - drift) (1 - k),     rate = drift + k (rate - drift)
 float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
   const double elapsed = std::max(fixes[fix].time - path.time, 0.0);
   const auto age = static_cast<float>(path.directed ? std::min(elapsed / memory, 1e6) : 0.0);
@@ -112,28 +101,28 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
   const float spread = brief ? 2.0F / 3 * age * age * age : 2.0F * (age - lost) - lost * lost;
   // Errors are alike for a while, so fixes that come quickly teach little.
   const float redundancy = 1.0F + kCorrelation / (static_cast<float>(path.directed ? std::min(elapsed / moment, 1e6) : 1e6) + 0.1F * kCorrelation);
-  path.agility = 1.0F + (path.agility - 1.0F) * fast_exp(-age * float(TUNE(agile_fade, 4.0)));
+  path.agility = 1.0F + (path.agility - 1.0F) * fast_exp(-age * kAgilityFade);
   float density = 0.0F;
   float growth = 0.0F;
   for (std::size_t a = 0; a < axes.size(); ++a) {
     const Axis& axis = axes[a];
     const Measurement& seen = this->value(fix, a);
     const auto turn = static_cast<float>(axis.turn);
-    const auto swing = static_cast<float>(std::pow(axis.rate * memory, 2)) * path.agility;
-    const auto drift = static_cast<float>(axis.drift * memory);  // Rates count per memory.
+    const auto rate_spread = static_cast<float>(std::pow(axis.rate * memory, 2)) * path.agility;
+    const auto drift = static_cast<float>(axis.drift * memory);
     const float noise = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fixes[fix].share * (fitting ? 1.0F : kCaution);
     auto& [value, rate, variance, covariance, rate_variance] = path.states[a];
     if (variance < 0.0F) {
       if (std::isnan(seen.value)) continue;
-      path.states[a] = {seen.value, drift, noise, 0.0F, swing};
+      path.states[a] = {seen.value, drift, noise, 0.0F, rate_spread};
       density -= fast_log(static_cast<float>(axis.range));
       continue;
     }
     value += drift * age + (rate - drift) * lost;
     rate = drift + (rate - drift) * kept;
-    variance += lost * (2.0F * covariance + lost * rate_variance) + swing * spread + static_cast<float>(axis.wander * memory) * age;
-    covariance = kept * (covariance + lost * rate_variance) + swing * lost * lost;
-    rate_variance = kept * kept * rate_variance + swing * lost * (1.0F + kept);
+    variance += lost * (2.0F * covariance + lost * rate_variance) + rate_spread * spread + static_cast<float>(axis.wander * memory) * age;
+    covariance = kept * (covariance + lost * rate_variance) + rate_spread * lost * lost;
+    rate_variance = kept * kept * rate_variance + rate_spread * lost * (1.0F + kept);
     const float swung = a == 0 ? fixes[fix].heading - path.heading : 0.0F;
     value += swung;
     variance += kSwingError * kSwingError * swung * swung;
@@ -142,15 +131,15 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
     const float error = wrap(seen.value - value, turn);
     const float total = variance + noise;
     const float surprise = error * error / total;
-    density += fitting ? -0.5F * (std::min(surprise, float(TUNE(clip, 25.0))) + fast_log(total)) / redundancy
-                       : -0.95F - 0.5F * fast_log(total) - 0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
+    density += fitting ? -0.5F * (std::min(surprise, kMostSurprise) + fast_log(total)) / redundancy
+                       : -0.5F * fast_log(total / (kNormalPeak * kNormalPeak)) - 0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
     // The error says as much of the source's agility as the path's own variance is of the total.
-    growth += (std::min(surprise, float(TUNE(agile_cap, 9.0))) - 1.0F) * variance / total / redundancy;
+    growth += (std::min(surprise, kAgilitySurprise) - 1.0F) * variance / total / redundancy;
     // A surprise is blamed on a turn, by widening the state, and not on the measurement.
     const float widening = std::max(surprise / kSurprise, 1.0F);
     if (widening > 1.0F) {
       variance += (widening - 1.0F) * total;
-      rate_variance += std::min(widening - 1.0F, 1.0F) * swing;
+      rate_variance += std::min(widening - 1.0F, 1.0F) * rate_spread;
     }
     const float inverse = 1.0F / (variance + noise * redundancy);
     value = wrap(value + variance * inverse * error, turn);
@@ -159,7 +148,7 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
     covariance *= 1.0F - variance * inverse;
     variance *= noise * redundancy * inverse;
   }
-  path.agility = bounded(path.agility * fast_exp(float(TUNE(agile, 0.2)) * growth), float(TUNE(agile_least, 0.6)), 1e3F);
+  path.agility = bounded(path.agility * fast_exp(kAgilityGain * growth), kLeastAgility, 1e3F);
   path.time = fixes[fix].time;
   path.heading = fixes[fix].heading;
   path.directed = true;
@@ -179,14 +168,14 @@ Path PathModel::within(const Piece& busy, std::int32_t fix) const {
 }
 
 float PathModel::closeness(Path path, std::int32_t fix) const {
-  if (!path.directed || fixes[fix].time - path.time > TUNE(lane_time, 10.0) * moment) return -1e3F;
+  if (!path.directed || fixes[fix].time - path.time > kLaneTime * moment) return -1e3F;
   if (fixes[fix].time < path.time && pieces[path.busy].fixes > 0) path = within(pieces[path.busy], fix);
   float anywhere = 0.0F;
   for (std::size_t a = 0; a < axes.size(); ++a) {
     anywhere -= std::isnan(value(fix, a).value) ? 0.0F : fast_log(static_cast<float>(axes[a].range));
     // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
     Path::State& state = path.states[a];
-    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(TUNE(lane_lag, 3.0) * moment / memory * state.rate, 2) + std::pow(TUNE(lane_width, 2.0) * axes[a].scatter, 2));
+    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(kLaneLag * moment / memory * state.rate, 2) + std::pow(kLaneWidth * axes[a].scatter, 2));
   }
   return follow(path, fix) - anywhere;
 }
@@ -205,7 +194,7 @@ PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const 
     } else {
       ratio += follow(path, fix);
     }
-    gain.total += fix > piece.first_fix ? std::max(ratio, -float(TUNE(inner_floor, 3.0))) : ratio;
+    gain.total += fix > piece.first_fix ? std::max(ratio, kWorstFix) : ratio;
     if (first) gain.identity += ratio;
   }
   if (path.busy == kNoPiece || piece.end >= pieces[path.busy].end) path.busy = index;

@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "timing/features.hpp"
-#include "timing/tune.hpp"
+#include "timing/path_constants.hpp"
 
-#define kMoments TUNE(moments, 60.0)
 namespace timesep {
 
 inline constexpr std::size_t kMostAxes = 6;  ///< Identifying features that a path follows; any more only help trains.
@@ -89,6 +88,7 @@ struct Path {
 /// The first piece may start at any time and in any direction. A source also pays for its birth; see `join`.
 class PathModel {
  public:
+  using Sources = std::span<const std::vector<std::int32_t>>;
   static constexpr int kGapBins = 20;
   static constexpr int kAll = std::numeric_limits<int>::max();
 
@@ -102,14 +102,14 @@ class PathModel {
   std::vector<Measurement> values;  ///< By fix, then axis.
   std::vector<Axis> axes;
   std::vector<Cue> cues;
-  std::vector<Measurement> heads, tails;  ///< By train, then cue.
+  std::vector<Measurement> heads, tails;  ///< By piece, then cue.
   std::int32_t trains = 0;
   double events = 0.0;
   double span = 1.0;                      ///< Of all events,
   double gap = 1.0;                       ///< and the typical gap between them.
 
   double log_span = 0.0;
-  double blind_birth = 0.0;
+  double blind_birth = 0.0;  ///< Nats more for a source that starts with no direction.
   double memory = 1.0;
   double moment = 1.0;  ///< The time in which a typical source moves by its scatter.
   /// Log density of a source's next piece, by whether that is a train: after a silence in each bin, and at any
@@ -127,7 +127,7 @@ class PathModel {
   /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
   /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.
   float follow(Path& path, std::int32_t fix, bool fitting = false) const;
-  /// Log likelihood ratio of the piece's first or last fix lying on `path`, against its being anywhere.
+  /// Log likelihood ratio of a fix lying on `path` or a lane of it, against its being anywhere.
   [[nodiscard]] float closeness(Path path, std::int32_t fix) const;
   [[nodiscard]] float cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const;
   [[nodiscard]] int bin_of(double silence) const;
@@ -137,19 +137,21 @@ class PathModel {
   void measure_scatter();
   /// Starting values, for sources that move by their scatter in the time `moment`.
   void start(double first_moment);
-  /// Refits all the above to `sources`, each of which lists its pieces in order. The other pieces are clutter.
-  void maximise(std::span<const std::vector<std::int32_t>> sources, double share);
+  /// Refits all the above to `sources`, each of which lists its pieces in order. The other pieces are clutter, which
+  /// is given this `share` of their rate.
+  void maximise(Sources sources, double share);
 
  private:
-  ///< In a memory. A guess.
 
   [[nodiscard]] double shortest() const;
   [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
   [[nodiscard]] Path within(const Piece& busy, std::int32_t fix) const;
   [[nodiscard]] double flank_intensity(std::int32_t piece) const;
-  void maximise_clutter(std::span<const std::vector<std::int32_t>> sources, double share);
-  void maximise_silences(std::span<const std::vector<std::int32_t>> sources);
-  void maximise_motion(std::span<const std::vector<std::int32_t>> sources);
+  void maximise_clutter(Sources sources, double share);
+  void maximise_silences(Sources sources);
+  void maximise_drift(Sources sources);
+  void maximise_motion(Sources sources);
+  void maximise_cues(Sources sources);
 };
 
 }  // namespace timesep

@@ -5,25 +5,13 @@
 
 #include "timing/climb.hpp"
 #include "timing/paths.hpp"
-#include "timing/tune.hpp"
 
 namespace timesep {
 namespace {
 
-using Sources = std::span<const std::vector<std::int32_t>>;
+using namespace paths;
 
-// All are guesses.
-constexpr std::size_t kNeighbours = 24;  // Clutter events each way that give its rate,
-constexpr std::size_t kBlock = 400;      // and in all that give its density.
-constexpr int kCells = 64;               // Of that density,
-#define kBlur TUNE(blur, 5.0)            // which is blurred over this many scatters,
-constexpr double kLeastBlur = 1.0 / 24;  // and this share of the range at least.
-constexpr double kFlatPrior = 5.0;       // Events' worth of belief that clutter comes from anywhere.
-#define kSilencePrior TUNE(silence_prior, 10.0)   // Pieces' worth of belief in broadly spread silences.
-constexpr std::array<double, Piece::kSizes> kSizePrior = {0.0, 2.0, 1.0, 0.5, 0.25, 0.25};  // Bursts' worth.
-constexpr std::int32_t kFlankPieces = 128;
-#define kGate (1.0 / TUNE(gate, 32.0))
- // Of an axis's range: the most that a source's next fix may lie from its last.
+constexpr int kCells = 64;  // Of a density.
 constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to.
 
 // The density of clutter along one axis, in one stretch of time.
@@ -85,11 +73,11 @@ void PathModel::measure_scatter() {
   std::vector<std::vector<double>> distances(axes.size());
   for (std::size_t k = 0; k < order.size(); k += order.size() / kMostFitted + 1) {
     for (std::size_t before = k; before-- > std::max(k, kBlock) - kBlock;) {
-      if (fixes[order[k]].time - fixes[order[before]].time < TUNE(apart, 2.0) * gap) continue;
+      if (fixes[order[k]].time - fixes[order[before]].time < kBurstPause * gap) continue;
       std::array<double, kMostAxes> gates = {};
       for (std::size_t a = 0; a < axes.size(); ++a) {
         const float change = value(order[k], a).value - value(order[before], a).value;
-        gates[a] = std::abs(wrap(change, static_cast<float>(axes[a].turn))) / (gate(axes[a]));
+        gates[a] = std::abs(wrap(change, static_cast<float>(axes[a].turn))) / gate(axes[a]);
       }
       if (std::ranges::any_of(gates, [](double share) { return share > 1.0; })) continue;
       for (std::size_t a = 0; a < axes.size(); ++a) {
@@ -104,28 +92,30 @@ void PathModel::measure_scatter() {
     const auto chance = 2.0 * static_cast<double>(shares.end() - std::ranges::upper_bound(shares, 0.5));
     const double own = static_cast<double>(shares.size()) - chance;
     std::size_t k = 0;
-    while (k < shares.size() && static_cast<double>(k + 1) - chance * shares[k] < TUNE(within, 0.9) * own) ++k;
+    while (k < shares.size() && static_cast<double>(k + 1) - chance * shares[k] < 0.9 * own) ++k;
     if (!axes[a].moves || k == shares.size()) continue;
     axes[a].scatter = std::max(axes[a].scatter, shares[k] * gate(axes[a]) / 2.33);
-    axes[a].most_scatter = TUNE(most_scatter, 1.5) * axes[a].scatter;
-    axes[a].least_scatter = std::max(axes[a].least_scatter, TUNE(least_scatter, 0.3) * axes[a].scatter);
+    axes[a].most_scatter = kMostScatter * axes[a].scatter;
+    axes[a].least_scatter = std::max(axes[a].least_scatter, kLeastScatter * axes[a].scatter);
   }
 }
 
 void PathModel::start(double first_moment) {
   moment = first_moment;
   log_span = std::log(span);
-  memory = kMoments * moment;
+  memory = kLeastMemory * moment;
   for (Axis& axis : axes) {
     axis.rate = axis.moves ? axis.scatter / moment : 0.0;
     axis.wander = axis.scatter * axis.scatter / memory;
   }
-  maximise_clutter({}, TUNE(share, 0.1));
+  maximise_clutter({}, kFirstClutter);
   maximise_silences({});
 }
 
 void PathModel::maximise(Sources sources, double share) {
+  maximise_drift(sources);
   maximise_motion(sources);
+  maximise_cues(sources);
   maximise_clutter(sources, share);
   maximise_silences(sources);
 }
@@ -133,12 +123,10 @@ void PathModel::maximise(Sources sources, double share) {
 // Bursts to either side of a piece, on the emptier side, whatever their labels: no path can thin out the clutter that
 // it runs through. This is the smallest-of estimate of a constant false alarm rate detector.
 double PathModel::flank_intensity(std::int32_t index) const {
-  const double inner = TUNE(inner, 2.5);
-  const double outer = TUNE(outer, 10.0);
   const Piece& piece = pieces[index];
-  const double reach = TUNE(flank_time, 3.0) * moment;
-  const std::int32_t low = std::max(index - kFlankPieces, 0);
-  const std::int32_t high = std::min<std::int32_t>(index + kFlankPieces, std::ssize(pieces) - 1);
+  const double reach = kFlankTime * moment;
+  const std::int32_t low = std::max(index - kLocal, 0);
+  const std::int32_t high = std::min<std::int32_t>(index + kLocal, std::ssize(pieces) - 1);
   const double from = low > 0 ? std::max(piece.start - reach, pieces[low].start) : piece.start - reach;
   const double to = high + 1 < std::ssize(pieces) ? std::min(piece.start + reach, pieces[high].start) : piece.start + reach;
   std::array<double, 4> counts = {};  // On each side, and on each diagonal, one of which a moving source fills.
@@ -149,14 +137,14 @@ double PathModel::flank_intensity(std::int32_t index) const {
       return wrap(value(other->first_fix, a).value - value(piece.first_fix, a).value, static_cast<float>(axes[a].turn)) / axes[a].scatter;
     };
     std::size_t a = 0;
-    while (a < axes.size() && std::abs(offset(a)) < outer) ++a;
-    if (a < axes.size() || std::abs(offset(0)) < inner) continue;
+    while (a < axes.size() && std::abs(offset(a)) < kFlankOuter) ++a;
+    if (a < axes.size() || std::abs(offset(0)) < kFlankInner) continue;
     counts[offset(0) > 0.0] += 1.0;
     counts[2 + ((offset(0) > 0.0) == (other->start > piece.start))] += 1.0;
   }
-  double volume = (to - from + gap) * (outer - inner) / (2.0 * outer);
-  for (const Axis& axis : axes) volume *= 2.0 * outer * axis.scatter;
-  return TUNE(flank, 0.7) * std::max(std::ranges::min(counts) - TUNE(flank_less, 0.5), 0.0) / volume;
+  double volume = (to - from + gap) * (kFlankOuter - kFlankInner) / (2.0 * kFlankOuter);
+  for (const Axis& axis : axes) volume *= 2.0 * kFlankOuter * axis.scatter;
+  return kFlankShare * std::max(std::ranges::min(counts) - 0.5, 0.0) / volume;
 }
 
 // Clutter with a direction is spread smoothly in time and along each axis.
@@ -203,7 +191,6 @@ void PathModel::maximise_clutter(Sources sources, double share) {
       one.log_clutter = static_cast<float>(std::log(std::max(share * rate, least) * sizes[one.size()] / all));
     }
   }
-
 }
 
 void PathModel::maximise_silences(Sources sources) {
@@ -214,7 +201,7 @@ void PathModel::maximise_silences(Sources sources) {
   double busy_time = 0.0;
   for (const auto& source : sources) {
     const Piece* busy = nullptr;
-    const double weight = 1.0 / (1.0 + source.size() / TUNE(most_links, 150.0));
+    const double weight = 1.0 / (1.0 + static_cast<double>(source.size()) / kMostLinks);
     for (const std::int32_t index : source) {
       const Piece& piece = pieces[index];
       if (piece.train < 0) sizes[piece.size()] += weight;
@@ -229,11 +216,11 @@ void PathModel::maximise_silences(Sources sources) {
   }
   // Before any source is known, theirs are as the bursts of all.
   for (const Piece& piece : sources.empty() ? std::span(pieces) : std::span<Piece>{}) {
-    if (piece.train < 0) sizes[piece.size()] += std::pow(piece.count, TUNE(size_power, 1.0));
+    if (piece.train < 0) sizes[piece.size()] += piece.count;
   }
   const double bursts = std::reduce(sizes.begin(), sizes.end());
   for (int size = 1; size < Piece::kSizes; ++size) log_size[size] = static_cast<float>(std::log(sizes[size] / bursts));
-  // The prior is even in the log of a silence from far below the mean gap up to a few moments, and then falls off.
+  // The prior is even in the log of a silence up to a few moments, and then falls off.
   std::array<double, kGapBins> prior;
   for (int bin = 0; bin < kGapBins; ++bin) prior[bin] = 1.0 / (1.0 + width_of(bin) / (3.0 * moment));
   const double total = 2.0 * std::reduce(prior.begin(), prior.end());
@@ -247,26 +234,8 @@ void PathModel::maximise_silences(Sources sources) {
   }
 }
 
-void PathModel::maximise_motion(Sources sources) {
-  std::size_t total = 1;
-  for (const auto& source : sources) {
-    for (const std::int32_t piece : source) total += pieces[piece].fixes;
-  }
-  const auto motion = [&] {
-    double score = 0.0;
-    for (const auto& source : sources) {
-      Path path;
-      std::size_t left = source.size() * kMostFitted / total + 1;
-      for (std::size_t k = 0; k < source.size() && left > 0; ++k, --left) {
-        const Piece& piece = pieces[source[k]];
-        for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + std::min<std::int32_t>(piece.fixes, kMostFitted); ++fix) {
-          if (!path.directed || fixes[fix].time >= path.time) score += follow(path, fix, true) * std::pow(std::min(piece.count, 8), TUNE(fit_power, 0.7)) * (piece.jitter > 0.0F ? 0.01 : 1.0);
-        }
-      }
-    }
-    return score;
-  };
-  // The drift is the mean rate over the sources' lives, shrunk towards 0 by one that stays put.
+// The drift is the mean rate over the sources' lives, shrunk towards 0 by one that stays put.
+void PathModel::maximise_drift(Sources sources) {
   for (std::size_t a = 0; a < axes.size(); ++a) {
     double moved = 0.0;
     double time = span;
@@ -283,22 +252,47 @@ void PathModel::maximise_motion(Sources sources) {
         }
       }
     }
-    axes[a].drift = axes[a].moves ? TUNE(drift, 1.0) * moved / time : 0.0;
+    axes[a].drift = axes[a].moves ? moved / time : 0.0;
   }
+}
+
+void PathModel::maximise_motion(Sources sources) {
+  std::size_t total = 1;
+  for (const auto& source : sources) {
+    for (const std::int32_t piece : source) total += pieces[piece].fixes;
+  }
+  const auto motion = [&] {
+    double score = 0.0;
+    for (const auto& source : sources) {
+      Path path;
+      std::size_t left = source.size() * kMostFitted / total + 1;
+      for (std::size_t k = 0; k < source.size() && left > 0; ++k, --left) {
+        const Piece& piece = pieces[source[k]];
+        // Long bursts and trains are the least likely to be clutter. A machine says little of how animals move.
+        const double weight = std::pow(std::min<std::size_t>(piece.count, kFixEvents), kCountWeight) * (piece.jitter > 0.0F ? 0.01 : 1.0);
+        for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + std::min<std::int32_t>(piece.fixes, kMostFitted); ++fix) {
+          if (!path.directed || fixes[fix].time >= path.time) score += weight * follow(path, fix, true);
+        }
+      }
+    }
+    return score;
+  };
   double best = motion();
   for (Axis& axis : axes) {
     climb(axis.scatter, 1.3, axis.least_scatter, axis.most_scatter, best, motion);
     if (axis.moves) climb(axis.rate, 1.6, 0.1 * axis.scatter / span, axis.scatter / gap, best, motion);
-    climb(axis.wander, 3.0, 0.1 * axis.scatter * axis.scatter / span, axis.scatter * axis.scatter / (TUNE(most_wander, 5.0) * moment), best, motion);
+    climb(axis.wander, 3.0, 0.1 * axis.scatter * axis.scatter / span, axis.scatter * axis.scatter / (kQuickestWander * moment), best, motion);
   }
   double quickest = span;
   for (const Axis& axis : axes) quickest = std::min(quickest, axis.scatter / axis.rate);
   if (total > 1) {
-  climb(memory, 1.6, TUNE(least_memory, 60.0) * quickest, TUNE(most_memory, 200.0) * quickest, best, motion);
-  memory = std::clamp(memory, TUNE(least_memory, 60.0) * quickest, TUNE(most_memory, 200.0) * quickest);
-  moment = std::min(quickest, TUNE(most_moment, 64.0) * gap);
+  climb(memory, 1.6, kLeastMemory * quickest, kMostMemory * quickest, best, motion);
+  memory = std::clamp(memory, kLeastMemory * quickest, kMostMemory * quickest);
+  moment = std::min(quickest, kMostMoment * gap);
   }
+}
 
+void PathModel::maximise_cues(Sources sources) {
   for (std::size_t cue = 0; cue < cues.size(); ++cue) {
     const auto likeness = [&] {
       double score = 0.0;
@@ -312,7 +306,7 @@ void PathModel::maximise_motion(Sources sources) {
       }
       return score;
     };
-    best = likeness();
+    double best = likeness();
     climb(cues[cue].scatter, 1.5, 0.1, 10.0, best, likeness);
     climb(cues[cue].wander, 3.0, 0.1 / span, 1.0 / gap, best, likeness);
   }

@@ -6,27 +6,8 @@
 #include "timing/statistics.hpp"
 
 namespace timesep {
-namespace {
 
-// All are guesses.
-constexpr std::size_t kFixEvents = 8;  // Events of a train whose median is one fix.
-#define kSharedError float(TUNE(shared_error, 0.5))      // Share of their variance that they have in common.
-constexpr double kLeastRange = 8.0;    // Deviations of its noise that an axis must span to tell anything,
-constexpr double kAngleRange = 0.25;   // where an angle counts as spanning this much of a turn at least.
-constexpr std::int32_t kLocal = 128;   // Events each way that give the local mean gap.
-#define kBurstPause TUNE(burst_pause, 2.0)
-#define kBurstLength TUNE(burst_length, 16.0)
-#define kBurstWidth TUNE(burst_width, 4.0)
-constexpr std::int32_t kOpenBursts = 16;
-constexpr std::size_t kSwingSteps = 3;    // A train sweeps round if it takes so many steps one way,
-constexpr double kSwingStep = 1.5;        // each of so many deviations of its noise,
-constexpr double kLeastSwing = 1.0 / 16;  // and this share of a turn in all.
-constexpr double kSameAngle = 1.0 / 7200;  // Of a turn.
-constexpr std::size_t kLeastRepeats = 8;  // Self-noise repeats a direction so often,
-constexpr std::size_t kRepeatExcess = 2;  // and so many times as often as all others
-constexpr double kRepeatReach = 1.0 / 64;  // within this share of each axis's range.
-
-}  // namespace
+using namespace paths;
 
 PieceMaker::PieceMaker(const Events& events, std::span<const Feature> features, const std::vector<bool>& telling,
                        PathModel& model)
@@ -87,7 +68,7 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
   const std::int32_t low = std::max(own.front() - kLocal, 0);
   const std::int32_t high = std::min<std::int32_t>(own.front() + kLocal, std::ssize(times) - 1);
   const double gap = std::min((times[high] - times[low]) / (high - low), model_.gap);
-  const bool brief = piece.jitter == 0.0F && piece.end - piece.start <= kBurstLength * gap;
+  const bool brief = piece.jitter == 0.0F && piece.end - piece.start <= std::min(kBurstLength, kBurstPause * (piece.count - 1)) * gap;
 
   const bool swept = !axes_.empty() && model_.axes[0].turn > 0.0 && note_swings(own);
   piece.first_fix = static_cast<std::int32_t>(model_.fixes.size());
@@ -105,7 +86,7 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
   std::int32_t diffuse = 0;
   for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + piece.fixes && piece.count > 1; ++fix) {
     const Axis& axis = model_.axes[0];
-    diffuse += model_.value(fix, 0).rounding > std::pow(std::max(axis.range / TUNE(diffuse, 80.0), kBurstWidth * axis.scatter), 2) ? 1 : 0;
+    diffuse += model_.value(fix, 0).rounding > std::pow(std::max(kDiffuse * axis.range, kBurstWidth * axis.scatter), 2) ? 1 : 0;
   }
   const auto is_noise = [&](std::int32_t event) { return std::ranges::binary_search(self_noise_, direction_of(event)); };
   piece.diffuse = (!swept && 3 * diffuse > piece.fixes) || (!self_noise_.empty() && 3 * std::ranges::count_if(own, is_noise) > piece.count);
@@ -116,11 +97,15 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
     if (brief) return kNoPiece;
   }
   if (brief && piece.fixes > 0) {
-    piece.evidence *= TUNE(burst_evidence, 0.0);  // Clutter has its bursts too.
-    return add_to_burst(piece, gap);
+    piece.evidence = 0.0F;  // Clutter has its bursts too.
+    return add_to_burst(piece, own, gap);
   }
   if (piece.count == 1 && piece.jitter == 0.0F) return kNoPiece;
   piece.train = model_.trains++;
+  return append(piece, own);
+}
+
+std::int32_t PieceMaker::append(const Piece& piece, Indices own) {
   if (!cues_.empty()) {
     add_medians(own.first(std::min(own.size(), kFixEvents)), cues_, model_.heads);
     add_medians(own.last(std::min(own.size(), kFixEvents)), cues_, model_.tails);
@@ -135,6 +120,7 @@ bool PieceMaker::note_swings(Indices own) {
   const Feature& feature = features_[axes_[0]];
   const auto value = [&](std::size_t k) { return events_.features[own[k] * features_.size() + axes_[0]] / feature.unit; };
   std::vector<Swing> run;
+  std::size_t steps = 0;
   double total = 0.0;
   for (std::size_t k = 1; k <= own.size(); ++k) {
     const double change = k < own.size() ? std::remainder(value(k) - value(k - 1), feature.turn) : 0.0;
@@ -146,9 +132,12 @@ bool PieceMaker::note_swings(Indices own) {
       total = 0.0;
     }
     if (!large) continue;
+    ++steps;
     run.push_back({events_.times[own[k - 1]], events_.times[own[k]], change});
     total += change;
   }
+  // Directions from all over also take a few steps one way, now and then.
+  if (2 * (swings_.size() - known) < steps - std::min(steps, own.size() / 2)) swings_.resize(known);
   return swings_.size() > known;
 }
 
@@ -181,7 +170,7 @@ void PieceMaker::find_swings() {
   }
 }
 
-std::int32_t PieceMaker::add_to_burst(const Piece& piece, double gap) {
+std::int32_t PieceMaker::add_to_burst(const Piece& piece, Indices own, double gap) {
   const auto count = static_cast<std::int32_t>(model_.pieces.size());
   for (std::int32_t k = count - 1; k >= std::max(count - kOpenBursts, 0); --k) {
     Piece& burst = model_.pieces[k];
@@ -198,8 +187,7 @@ std::int32_t PieceMaker::add_to_burst(const Piece& piece, double gap) {
     model_.values.resize(model_.fixes.size() * axes_.size());
     return k;
   }
-  model_.pieces.push_back(piece);
-  return count;
+  return append(piece, own);
 }
 
 PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {

@@ -37,7 +37,8 @@ class PieceMaker {
   [[nodiscard]] Direction direction_of(std::int32_t event) const;
   bool note_swings(Indices own);
   bool add_medians(Indices some, std::span<const std::size_t> wanted, std::vector<Measurement>& medians) const;
-  std::int32_t add_to_burst(const Piece& piece, double gap);
+  std::int32_t add_to_burst(const Piece& piece, Indices own, double gap);
+  std::int32_t append(const Piece& piece, Indices own);
 
   const Events& events_;
   std::span<const Feature> features_;

@@ -108,7 +108,7 @@ class Search {
   static constexpr std::size_t kMostArcs = 20'000'000;
   /// The true path may be among those that the cap cuts, and then some links are wrong however sure they seem: so
   /// many for each nat cut, over so many events. Fitted to overlaid sperm whales.
-  static constexpr float kCutDoubt = 0.4F;
+  static constexpr float kCutDoubt = 0.7F;
   static constexpr float kCutMemory = 128.0F;
 
   struct Slot {

@@ -7,7 +7,6 @@
 #include "timesep/windows.hpp"
 #include "timing/checks.hpp"
 #include "timing/decoder.hpp"
-#include "timing/tune.hpp"
 
 namespace timesep {
 
@@ -20,8 +19,8 @@ Pruning Pruning::suited_to(const Parameters& parameters) {
   const double in_trains = 1.0 - std::min(std::reduce(clutter.bursts.begin(), clutter.bursts.end(), clutter.rate * clutter.gap), 1.0);
   const double at_once = in_trains * std::ranges::min(parameters.classes(), {}, &Drifting::period).period / clutter.gap;
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
-  const auto cap = static_cast<std::size_t>(std::fmax(TUNE(cap, 40.0), std::fmin(TUNE(capk, 6.0) * at_once * at_once, 300.0)));
-  return {.margin = features || parameters.echo_jitter > 0.0 ? TUNE(fmargin, 13.0) : TUNE(smargin, 7.0),
+  const auto cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 300.0)));
+  return {.margin = features || parameters.echo_jitter > 0.0 ? 13.0 : 7.0,
           .cap = parameters.sources().empty() ? cap : std::max(cap, steady), .restore = true};
 }
 

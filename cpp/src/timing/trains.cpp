@@ -10,16 +10,12 @@
 #include "timing/interval.hpp"
 #include "timing/joining.hpp"
 #include "timing/pieces.hpp"
-#include "timing/tune.hpp"
 
 namespace timesep {
 namespace {
 
-// All are guesses.
-constexpr std::size_t kFirstIntervals = 8;  // Those that give the pace at which a train starts.
-constexpr std::size_t kNeighbours = 16;   // Unassigned events each way that give the rate of clutter at a train.
-#define kOwnRate TUNE(own_rate, 0.1)
-constexpr float kSteadyEvidence = 1e3F;   // A steady source has already paid for itself.
+using namespace paths;
+
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 using Indices = std::span<const std::int32_t>;
@@ -92,12 +88,12 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
     } else {
       skipped += std::max(std::round(gap * forecast.inverse_interval) - 1.0F, 0.0F);
     }
-    if (k <= kFirstIntervals) piece.first_pace = state.mean;
+    if (k <= kFixEvents) piece.first_pace = state.mean;
   }
   const float unit = drifting.rhythmic ? static_cast<float>(std::log(drifting.period)) : kNaN;
   piece.first_pace += unit;
   piece.last_pace = state.mean + unit;
-  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, float(TUNE(least_evidence, 1.5)) * static_cast<float>(piece.count)) : 0.0F;
+  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, kLeastEvidence * static_cast<float>(piece.count)) : 0.0F;
   const double mean = drifting.rhythmic ? moments[1] / moments[0] : kNaN;
   train.mean = mean * drifting.period;
   train.std = std::sqrt(std::max(moments[2] / moments[0] - mean * mean, 0.0)) * drifting.period;
@@ -110,7 +106,6 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
                                 std::span<const Feature> features, const Labelling& labelling,
                                 std::optional<std::size_t> sources, const Control& control) {
   const std::span<const double> times = events.times;
-  ++tune_generation;
   check(features);
   check(events, features.size());
   require(!segments.empty() && std::ranges::is_sorted(segments, {}, &Segment::first), "give one or more segments, in order");

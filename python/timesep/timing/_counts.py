@@ -16,7 +16,7 @@ _MOST_BINS = 50_000_000
 _SOLID = 8  # Events that make a train count towards the minimum,
 _DOUBTED = 0.1  # unless this share of its source's events are in trains that may be another's.
 _PAUSE = 20.0  # Intervals before and after its trains, in which a source may click too seldom for one.
-_UNTOLD = 0.1  # Further animals whose trains may pass for those that were found, for each pair of these.
+_UNTOLD = 0.08  # Further animals whose trains may pass for those that were found, for each pair of these.
 _BLOCK = 2048  # Unassigned events whose evenness is measured together.
 _HIDDEN = 2.0  # Most animals for each that their evenness suggests.
 
@@ -64,11 +64,10 @@ def count_sources(
     order = np.argsort(sources, kind="stable")
     animals = np.empty(len(sources), np.int64)
     animals[order] = np.cumsum(~identified[order] | (np.diff(sources[order], prepend=-2) != 0))
-    kept = claimed | (sizes >= _SOLID / 2)
-    others = np.minimum(_distinct(spans[kept], animals[kept], edges) - best, 1 + _UNTOLD * best**2).astype(np.int64)
-    padded = (spans + periods * [-_PAUSE, _PAUSE])[claimed]
+    padded = spans + periods * [-_PAUSE, _PAUSE]
     earliest = np.argsort(padded[:, 0], kind="stable")
-    near = _distinct(padded[earliest], sources[claimed][earliest], edges)
+    near = _distinct(padded[earliest[claimed[earliest]]], sources[earliest[claimed[earliest]]], edges)
+    others = np.minimum(_distinct(padded[earliest], animals[earliest], edges) - near, 1 + _UNTOLD * near**2).astype(np.int64)
     hidden = _hidden(np.sort(numbers[(labels < 0) & (echo_of < 0)]), edges)
     return Counts(edges, minimum, best, np.maximum(near + others, at_once) + hidden)
 

@@ -12,9 +12,8 @@ from timesep.timing._mdl import Candidate
 from timesep.timing._sample import Floats, Sample
 from timesep.timing._search import Search
 from timesep.timing._starts import SIGNIFICANT
-import os
 # All are guesses.
-_WINDOW = int(os.environ.get("window", 1024))  # Events.
+_WINDOW = 1024  # Events.
 _LONGEST_RUN = 256  # Windows that are labelled on trial.
 
 

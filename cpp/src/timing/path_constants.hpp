@@ -1,0 +1,114 @@
+#pragma once
+// The numbers of the model of paths. A gap is the typical one between events, and a moment is the time in which a
+// typical source moves by its scatter, so that none of them has a unit. "Tuned" is on real groups of beaked whales
+// and false killer whales, on days of sperm whale detections, and on overlaid sperm whales with simulated bearings.
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace timesep::paths {
+
+// Pieces. Guessed, but for the bursts, which were tuned.
+inline constexpr std::size_t kFixEvents = 8;  ///< Events of a train whose median is one fix.
+inline constexpr float kSharedError = 0.5F;  ///< Share of their variance that they have in common.
+inline constexpr double kLeastRange = 8.0;  ///< Deviations of its noise that an axis must span to tell anything,
+inline constexpr double kAngleRange = 0.25;  ///< where an angle counts as spanning this much of a turn at least.
+inline constexpr std::int32_t kLocal = 128;  ///< Events each way that give a local rate.
+inline constexpr double kBurstPause = 2.0;  ///< Gaps between the events of a burst,
+inline constexpr double kBurstLength = 24.0;  ///< and in all of it,
+inline constexpr double kBurstWidth = 4.0;  ///< and deviations of noise across it.
+inline constexpr std::int32_t kOpenBursts = 16;  ///< Pieces among which an event finds its burst.
+inline constexpr double kDiffuse = 1.0 / 80;  ///< Of an axis's range: the spread of events that are from all over.
+inline constexpr double kOwnRate = 0.5;  ///< Share of its own rate that a train would add to clutter.
+inline constexpr float kLeastEvidence = 1.5F;  ///< Nats for each event of a train, since the search has found it.
+inline constexpr float kSteadyEvidence = 1e3F;  ///< A steady source has already paid for itself.
+
+// Swings of the array, and its own noise. Guessed.
+inline constexpr std::size_t kSwingSteps = 4;  ///< A train sweeps round if it takes so many steps one way,
+inline constexpr double kSwingStep = 1.5;  ///< each of so many deviations of its noise,
+inline constexpr double kLeastSwing = 1.0 / 16;  ///< and this share of a turn in all.
+inline constexpr float kSwingError = 0.5F;  ///< Of a swing, as trains measure it.
+inline constexpr double kSameAngle = 1.0 / 7200;  ///< Of a turn.
+inline constexpr std::size_t kLeastRepeats = 8;  ///< Self-noise repeats a direction so often,
+inline constexpr std::size_t kRepeatExcess = 2;  ///< and so many times as often as all others
+inline constexpr double kRepeatReach = 1.0 / 64;  ///< within this share of each axis's range.
+
+// Motion. Tuned.
+inline constexpr float kCaution = 1.6F;  ///< Variance about a path over the likeliest.
+inline constexpr float kFreedom = 20.0F;  ///< Degrees of freedom of a fix's error.
+inline constexpr float kSurprise = 16.0F;  ///< Squared deviations beyond which an error is blamed on a turn,
+inline constexpr float kMostSurprise = 25.0F;  ///< beyond which it is an outlier to the fit,
+inline constexpr float kReach = 50.0F;  ///< and beyond which a fix is not scored.
+inline constexpr float kWorstFix = -3.0F;  ///< Nats for a fix within a train, which its rhythm vouches for.
+inline constexpr float kCorrelation = 0.8F;  ///< Moments for which errors are alike.
+inline constexpr float kAgilityGain = 0.2F;  ///< Weight of one error in a source's agility,
+inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
+inline constexpr float kAgilityFade = 4.0F;  ///< Times in a memory that it is forgotten.
+inline constexpr float kLeastAgility = 0.6F;
+inline constexpr double kLeastMoment = 4.0;  ///< In gaps.
+inline constexpr double kMostMoment = 64.0;
+inline constexpr double kLeastMemory = 60.0;  ///< In moments.
+inline constexpr double kMostMemory = 200.0;
+inline constexpr double kQuickestWander = 5.0;  ///< Moments in which a value wanders by its scatter.
+inline constexpr double kGate = 1.0 / 32;  ///< Of an axis's range: the most that a source's next fix lies from its last.
+inline constexpr double kLeastScatter = 0.3;  ///< Of that measured in the gate.
+inline constexpr double kMostScatter = 1.5;
+inline constexpr double kCountWeight = 0.7;  ///< Power of a piece's count that weighs it in the fit.
+
+// Silences and overlaps. Tuned.
+inline constexpr double kShortestMoments = 0.25;  ///< Silences are not told apart below so many moments,
+inline constexpr double kShortestGaps = 4.0;  ///< or gaps.
+inline constexpr double kLostMoments = 40.0;  ///< A silence costs a nat more for so many moments,
+inline constexpr double kLostInSpan = 8.0;  ///< and so many for the whole span,
+inline constexpr double kLongTrain = 2.0;  ///< and half of that between trains of so many events.
+inline constexpr double kSilencePrior = 10.0;  ///< Pieces' worth of belief in broadly spread silences.
+inline constexpr double kMostLinks = 150.0;  ///< Pieces' worth that one source can add to that.
+inline constexpr double kPause = 8.0;  ///< With no direction, the median pause in intervals: that of sperm whales,
+inline constexpr float kReturn = 0.01F;  ///< and the probability of coming back at any time.
+inline constexpr double kOverlap = 3.0;  ///< Nats for two trains of a source at once,
+inline constexpr double kOverlapEvent = 3.0;  ///< and for each event of the overlap,
+inline constexpr double kGroupEvent = 1.5;  ///< or for each in a group on one path.
+
+// Pace and cues across a pause. Tuned.
+inline constexpr float kPaceNarrow = 0.15F;  ///< Scale of the change in log interval,
+inline constexpr float kPaceShare = 0.7F;  ///< for this share of pauses,
+inline constexpr float kPaceWide = 0.4F;  ///< and for the rest.
+inline constexpr float kPaceDensity = 0.6F;  ///< Density of log intervals between sources.
+inline constexpr float kPaceJump = 0.3F;  ///< Share of pauses after which a source with a direction has any pace,
+inline constexpr float kClockJitter = 0.01F;  ///< unless its jitter is below this.
+inline constexpr float kCueOutliers = 0.3F;  ///< Share of trains that have any value of a cue,
+inline constexpr float kBurstOutliers = 0.03F;  ///< and of bursts beside a train,
+inline constexpr float kBurstVariance = 0.5F;  ///< which otherwise differ from it by this share of all the variance.
+
+// Clutter. Guessed.
+inline constexpr std::size_t kNeighbours = 24;  ///< Clutter events each way that give its rate,
+inline constexpr std::size_t kBlock = 400;  ///< and in all that give its density,
+inline constexpr double kBlur = 5.0;  ///< which is blurred over so many scatters,
+inline constexpr double kLeastBlur = 1.0 / 24;  ///< and this share of the range at least.
+inline constexpr double kFlatPrior = 5.0;  ///< Events' worth of belief that clutter comes from anywhere,
+inline constexpr std::array kSizePrior = {0.0, 2.0, 1.0, 0.5, 0.25, 0.25};  ///< and bursts' worth in each size.
+inline constexpr double kFlankInner = 2.5;  ///< The flanks of a piece, in scatters
+inline constexpr double kFlankOuter = 10.0;
+inline constexpr double kFlankTime = 3.0;  ///< and moments,
+inline constexpr double kFlankShare = 0.5;  ///< and the share of their intensity that its clutter has at least.
+inline constexpr double kFirstClutter = 0.1;  ///< Share of its rate that clutter has in the first sweep,
+inline constexpr double kAnnealing = 2.6;  ///< and the factor from each to the next.
+
+// Nats for a source, beside its time and direction. Tuned.
+inline constexpr double kBirth = 4.0;
+inline constexpr double kMargin = 11.0;  ///< More, for a path to be reported.
+/// More, with no direction: kBlindBirth + kBirthGrowth log^2 (1 + events / kBirthEvents). Long input has more chances
+/// to fake an overlap.
+inline constexpr double kBlindBirth = 2.0;
+inline constexpr double kBirthGrowth = 6.0;
+inline constexpr double kBirthEvents = 1000.0;
+
+// Lanes. Tuned.
+inline constexpr double kLongSilence = 30.0;  ///< Moments that end a stretch of a source.
+inline constexpr double kLaneTime = 10.0;  ///< Moments after its last fix for which a path has lanes.
+inline constexpr double kLaneLag = 3.0;  ///< Moments by which a lane may lead or trail,
+inline constexpr double kLaneWidth = 2.0;  ///< and scatters by which it may lie aside.
+inline constexpr double kLaneOverlap = 0.1;  ///< Share of their events in which its trains may overlap the source's.
+inline constexpr std::size_t kEndPieces = 3;  ///< Bursts at each end of a lane that may touch the path.
+
+}  // namespace timesep::paths
