@@ -11,6 +11,8 @@ import tempfile
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
+from time import process_time
+from timeit import repeat
 
 import numpy as np
 import soundfile
@@ -29,16 +31,30 @@ SCENES = {
     "3 on a triangle, 15 dB": (3, {"channels": 3, "water_depth": 30, "distance": 900, "snr_db": 15}),
     "3 drifting 3 cm/s": (3, {"drift": 0.03, "snr_db": 25}),
 }
+SHELF = {"water_depth": 60, "distance": 750, "snr_db": 20}
+FRAME = [(0.35, 0.35, 55.35), (0.35, -0.35, 54.65), (-0.35, 0.35, 54.65), (-0.35, -0.35, 55.35)]
+ROUGH = {"wave_height": 0.5, "reverberation": 1.5, "drift": 0.15, "chorus_db": -15, "channels": 3}
+SCENES |= {
+    "3 in waves of 0.9 m": (3, SHELF | {"wave_height": 0.9}),
+    "3 on a 1 m tetrahedron": (3, SHELF | {"hydrophones": FRAME}),
+    "3 on a vector sensor": (3, SHELF | {"vector": True}),
+}
 LIMITS = {
+    "3 swimming 0.5 m/s": (3, SHELF | {"drift": 0.5}),
+    "3, moorings sway 5 cm/s": (3, SHELF | {"sway": 0.05}),
+    "3 in a chorus, -10 dB": (3, SHELF | {"chorus_db": -10}),
+    "3, clocks 3 s and 50 ppm apart": (3, SHELF | {"clock_offset": 3, "clock_ppm": 50}),
+    "3 in a rough sea, triangle": (3, SHELF | ROUGH),
+    "3 in a rough sea, vector sensor": (3, SHELF | ROUGH | {"vector": True}),
+    "1 swimming, moorings sway": (1, SHELF | {"drift": 0.5, "sway": 0.05}),
     "1 singer": (1, {}),
     "4 singers": (4, {}),
     "6 singers, 4 hydrophones": (6, {"channels": 4}),
     "3 in noise, -10 dB": (3, {"snr_db": -10}),
-    "3 drifting 10 cm/s": (3, {"drift": 0.1}),
-    "3 drifting 30 cm/s": (3, {"drift": 0.3}),
+    "3 swimming 1.5 m/s": (3, SHELF | {"drift": 1.5}),
     "3, hydrophones 2 m apart": (3, {"spacing": 2}),
     "3, hydrophones 30 m apart": (3, {"spacing": 30}),
-    "3, hydrophones 1 km apart": (3, {"spacing": 1000, "distance": 1500}),
+    "3, hydrophones 2 km apart": (3, SHELF | {"spacing": 2000, "distance": 2500}),
     "3 for 10 s": (3, {"duration": 10}),
 }
 
@@ -107,7 +123,7 @@ def accuracy(args):
             scores.append([sdr(images, sound.images).mean() for images in results])
         return name, *np.mean(scores, axis=0)
 
-    table(["Singers", *methods(), "ideal mask"], map(row, SCENES))
+    table(["Singers", *methods(), "ideal mask"], map(row, (name for name in SCENES if args.only in name)))
 
 
 def blind(args):
@@ -161,6 +177,24 @@ def speed(args):
     table(["Method", "Seconds", "STFTs"], ((name, f"{t:.2f}", round(t / stft)) for name, t in times.items()))
 
 
+def cost(args):
+    """With nothing given, on one thread: CPU time, and that in STFTs of the same input."""
+
+    def least(call):
+        return min(repeat(call, timer=process_time, number=1, repeat=3))
+
+    def row(name, setting):
+        audio = scene(args, 0, *setting).audio.astype(np.float64)
+        seconds = least(partial(ours, "auto", audio, None, 1))
+        return (
+            name,
+            f"{seconds:.2f}",
+            round(seconds / least(partial(signal.stft, audio, nperseg=4096, noverlap=3072, axis=0))),
+        )
+
+    table(["Singers", "CPU seconds", "STFTs"], (row(*item) for item in (SCENES | LIMITS).items()))
+
+
 def length(args):
     """`timesep unmix` on three singers and three channels at 48 kHz; a simulated minute is repeated."""
     minute = timesep.simulate.song(3, 60.0, fs=48000, channels=3, snr_db=20, seed=0).audio
@@ -181,10 +215,11 @@ def length(args):
 
 
 def main():
-    tables = {call.__name__: call for call in (accuracy, blind, noise_mask, speed, length)}
+    tables = {call.__name__: call for call in (accuracy, blind, noise_mask, speed, cost, length)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; all by default")
     parser.add_argument("--songs", type=Path, help="a folder of recordings of single singers, in place of made-up song")
+    parser.add_argument("--only", default="", help="for the table `accuracy`, words that a row must have")
     parser.add_argument("--trials", type=int, default=3)
     parser.add_argument("--minutes", type=int, nargs="+", default=[1, 4], help="lengths for the table `length`")
     args = parser.parse_args()

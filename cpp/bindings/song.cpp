@@ -49,21 +49,35 @@ auto gram(const Input<float>& rows, int threads) {
   return to_array(std::move(products), shape(count, count));
 }
 
+song::Aperture aperture(bool compact) { return compact ? song::Aperture::kCompact : song::Aperture::kWide; }
+
 auto fit_singers(const Spectrogram& self, const Input<float>& presence, const Input<double>& drift,
-                 const std::optional<Input<float>>& spatial, int iterations, std::size_t reach, bool finish,
-                 int threads, const Progress& progress) {
-  const auto count = static_cast<std::size_t>(presence.shape(0));
-  const song::Singers start{count, to_vector(presence), to_vector(drift),
-                            spatial ? to_vector(*spatial) : std::vector<float>()};
-  const song::SingerOptions options{.iterations = iterations, .reach = reach, .finish = finish};
-  auto fit = without_gil(threads, progress,
-                         [&](const Control& control) { return song::fit_singers(self, start, options, control); });
-  const std::size_t n = self.channels(), bins = self.bins();
-  return std::tuple{to_array(std::move(fit.singers.presence), shape(count, bins / song::kTile, self.frames())),
+                 const std::optional<Input<float>>& patterns, const std::optional<Input<float>>& kernels,
+                 int iterations, std::size_t reach, bool compact, double share, float sharpness, float background,
+                 float own, float rivalry, bool masks, int threads, const Progress& progress) {
+  const auto count = static_cast<std::size_t>(drift.shape(0));
+  song::Singers start{count, to_vector(presence), to_vector(drift), {}, {}};
+  if (patterns) start.patterns = to_vector(*patterns);
+  if (kernels) start.kernels = to_vector(*kernels);
+  const song::SingerOptions options{.iterations = iterations,
+                                    .reach = reach,
+                                    .aperture = aperture(compact),
+                                    .share = share,
+                                    .sharpness = sharpness,
+                                    .background = background,
+                                    .own = own,
+                                    .rivalry = rivalry,
+                                    .masks = masks};
+  auto fit = without_gil(threads, progress, [&](const Control& control) {
+    return song::fit_singers(self, std::move(start), options, control);
+  });
+  const std::size_t n = self.channels(), pairs = song::channel_pairs(n).size(), bins = self.bins();
+  return std::tuple{to_array(std::move(fit.singers.presence), shape(count + 1, bins / song::kTile, self.frames())),
                     to_array(std::move(fit.singers.drift), shape(count, n)),
-                    to_array(std::move(fit.singers.spatial), shape(count, n, n, bins)),
-                    to_array(std::move(fit.sums), shape(2, count, n, n, bins)),
-                    to_array(std::move(fit.masks), shape(finish ? count : 0, self.frames(), bins))};
+                    to_array(std::move(fit.singers.patterns), shape(count, pairs, 3, bins)),
+                    to_array(std::move(fit.singers.kernels), shape(count, pairs, song::kTaps, 3)),
+                    to_array(std::move(fit.sums), shape(2, count, pairs, 4, bins)),
+                    to_array(std::move(fit.masks), shape(masks ? count + 1 : 0, self.frames(), bins))};
 }
 
 auto fit_lines(const Spectrogram& self, std::size_t count, int iterations, double dirichlet, double noise_median,
@@ -75,10 +89,10 @@ auto fit_lines(const Spectrogram& self, std::size_t count, int iterations, doubl
 }
 
 auto wiener_filter(const Spectrogram& self, const Input<float>& images, const Input<double>& drift, int iterations,
-                   float contrast, int threads, const Progress& progress) {
+                   float contrast, bool compact, int threads, const Progress& progress) {
   const auto rough = as_span(images);
   const auto rates = as_span(drift);
-  const song::WienerOptions options{.iterations = iterations, .contrast = contrast};
+  const song::WienerOptions options{.iterations = iterations, .contrast = contrast, .aperture = aperture(compact)};
   auto result = without_gil(threads, progress, [&](const Control& control) {
     return song::wiener_filter(self, rough, rates, options, control);
   });
@@ -91,6 +105,7 @@ void bind_song(py::module_& module) {
   module.attr("SONG_TILE") = song::kTile;
   module.attr("SONG_MOST_CHANNELS") = song::kMostChannels;
   module.def("song_gram", &gram, "rows"_a, py::kw_only(), "threads"_a);
+  module.def("song_pairs", &song::channel_pairs, "channels"_a);
   py::class_<Spectrogram>(module, "Spectrogram")
       .def(py::init(&make), "sound"_a, "noise"_a, py::kw_only(), "frame"_a, "hop"_a, "bins"_a, "threads"_a)
       .def_property_readonly("channels", &Spectrogram::channels)
@@ -100,12 +115,13 @@ void bind_song(py::module_& module) {
       .def("weights", &by_frame<&Spectrogram::weights>)
       .def("cross_spectra", &by_frame<&Spectrogram::cross_spectra, std::size_t, std::size_t>, "a"_a, "b"_a)
       .def("masked", &masked, "masks"_a, py::kw_only(), "threads"_a)
-      .def("fit_singers", &fit_singers, "presence"_a, "drift"_a, "spatial"_a, py::kw_only(), "iterations"_a, "reach"_a,
-           "finish"_a, "threads"_a, "progress"_a)
+      .def("fit_singers", &fit_singers, "presence"_a, "drift"_a, "patterns"_a, "kernels"_a, py::kw_only(),
+           "iterations"_a, "reach"_a, "compact"_a, "share"_a, "sharpness"_a, "background"_a, "own"_a, "rivalry"_a,
+           "masks"_a, "threads"_a, "progress"_a)
       .def("fit_lines", &fit_lines, "count"_a, py::kw_only(), "iterations"_a, "dirichlet"_a, "noise_median"_a,
            "threads"_a, "progress"_a)
       .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "iterations"_a, "contrast"_a,
-           "threads"_a, "progress"_a);
+           "compact"_a, "threads"_a, "progress"_a);
 }
 
 }  // namespace timesep::bindings

@@ -98,6 +98,28 @@ def test_files_with_a_gap_share_their_singers(tmp_path):
     assert_each_output_keeps_its_singer(outputs[:, : 40 * FS], sound.images[:, : 40 * FS], 5)
 
 
+def test_one_file_for_each_hydrophone_is_placed_by_its_date_and_then_by_its_sound(tmp_path):
+    sound = simulate.song(2, 30.0, fs=FS, clock_offset=1.5, seed=4)
+    paths = [tmp_path / "east_20240101_120000.wav", tmp_path / "west_20240101_120002.wav"]
+    sound.audio[: 2 * FS, 1] = sound.images[:, : 2 * FS, 1] = 0
+    soundfile.write(paths[0], sound.audio[:, 0], FS, "FLOAT")
+    soundfile.write(paths[1], sound.audio[2 * FS :, 1], FS, "FLOAT")
+    done = run(*paths, "-o", tmp_path / "out", "--zone", "UTC")
+    assert "channel 2  clock +1." in done.output
+    assert pd.read_csv(tmp_path / "out/clocks.csv")["offset_s"].tolist() == pytest.approx([0, 1.5], abs=0.2)
+    outputs = np.array([soundfile.read(tmp_path / f"out/singer-{k}.wav")[0] for k in range(2)])
+    assert sdr(outputs, sound.images).min() > 8
+
+
+@pytest.mark.parametrize(("time", "fs", "message"), [("120010", FS, "at the same time"), ("120000", 4000, "rates are")])
+def test_recorders_that_cannot_stand_side_by_side_are_refused(tmp_path, time, fs, message):
+    for name, rate in (("a_20240101_120000.wav", FS), (f"b_20240101_{time}.wav", fs)):
+        soundfile.write(tmp_path / name, np.random.default_rng(0).uniform(-1, 1, 10 * rate), rate)
+    done = run(*sorted(tmp_path.iterdir()), "-o", tmp_path / "out", "--zone", "UTC")
+    assert done.exit_code == 1
+    assert message in done.output
+
+
 def test_silence_succeeds_and_names_what_an_earlier_run_left(tmp_path):
     soundfile.write(tmp_path / "calm.wav", np.zeros((6 * FS, 2)), FS)
     (tmp_path / "singer-0.wav").touch()

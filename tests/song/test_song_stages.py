@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from timesep import _core, simulate, unmix
+from timesep._audio import ArraySound
 from timesep.song import ZhangWhite, ideal_images, sdr
 from timesep.song._block import Block, transform
-from timesep.song._evidence import band_orders
 from timesep.song._paper import align_bins
+from timesep.song._span import cut
+from timesep.song._splice import Splicer
 
-WIENER = {"iterations": 1, "contrast": 1, "threads": 1, "progress": None}
+WIENER = {"iterations": 1, "contrast": 1, "compact": False, "threads": 1, "progress": None}
 
 
 def stft(sound, frame):
@@ -47,22 +50,73 @@ def test_gram_is_the_matrix_product(count, tiles):
     np.testing.assert_allclose(_core.song_gram(rows, threads=2), rows @ rows.T, atol=1e-4)
 
 
-@pytest.mark.parametrize("channels", [2, 3, 5])
-def test_an_e_step_is_that_of_angular_gaussians(channels):
-    rng, sound = np.random.default_rng(0), white(channels, 600)
-    spectrogram, x = transform(sound, 64, 4, 1), stft(sound, 64)
-    roots = rng.normal(size=(2, 32, channels, 30)) + 1j * rng.normal(size=(2, 32, channels, 30))
-    matrices = roots @ roots.conj().swapaxes(2, 3)
-    matrices /= np.trace(matrices, axis1=2, axis2=3).real[..., None, None]
-    packed = (np.tril(matrices.real) + np.tril(matrices.imag, -1).swapaxes(2, 3)).transpose(0, 2, 3, 1)
-    presence, drift = np.ones((2, 4, spectrogram.frames)), np.zeros((2, channels))
-    options = {"iterations": 1, "reach": 2, "finish": True, "threads": 1, "progress": None}
-    masks = spectrogram.fit_singers(presence, drift, packed, **options)[-1]
+def stokes(x, a, b):
+    """(3, frames, bins)"""
+    cross, first, second = 2 * x[a] * x[b].conj(), np.abs(x[a]) ** 2, np.abs(x[b]) ** 2
+    return np.array([cross.real, cross.imag, first - second]) / (first + second)
 
-    loaded = 0.98 * matrices + 0.02 * np.eye(channels) / channels
-    forms = np.einsum("itf,kfij,jtf->ktf", x.conj(), np.linalg.inv(loaded), x).real
-    densities = forms**-channels / np.linalg.det(loaded).real[:, None]
-    np.testing.assert_allclose(masks, densities / densities.sum(axis=0), atol=2e-3)
+
+def fit_once(spectrogram, patterns, kernels, compact):
+    presence, drift = np.ones((3, 4, spectrogram.frames)), np.zeros((2, spectrogram.channels))
+    options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "own": 0, "rivalry": 0}
+    return spectrogram.fit_singers(
+        presence, drift, patterns, kernels, compact=compact, masks=True, threads=1, progress=None, **options
+    )
+
+
+@given(st.sampled_from([2, 3, 5]), st.integers(0, 9))
+def test_an_e_step_is_that_of_an_angular_gaussian_for_each_pair(channels, seed):
+    sound, pairs = white(channels, 600, seed), _core.song_pairs(channels)
+    patterns = np.random.default_rng(seed).uniform(-0.5, 0.5, (2, len(pairs), 3, 32))
+    spectrogram = transform(sound, 64, 4, 1)
+    masks, weights = fit_once(spectrogram, patterns, None, True)[-1], spectrogram.weights()
+
+    x, logs = stft(sound, 64), 0
+    for pair, (re, im, balance) in zip(pairs, 0.9 * patterns.transpose(1, 2, 0, 3), strict=True):
+        matrices = np.array([[1 + balance, re + 1j * im], [re - 1j * im, 1 - balance]]).transpose(2, 3, 0, 1)
+        forms = np.einsum("itf,kfij,jtf->ktf", x[[*pair]].conj(), np.linalg.inv(matrices), x[[*pair]]).real
+        logs -= (2 * np.log(forms) + np.log(np.linalg.det(matrices).real[:, None])) * (channels - 1) / len(pairs)
+    np.testing.assert_allclose(masks[:2], weights * softmax(weights * logs, axis=0), atol=2e-3)
+
+
+@given(st.integers(0, 9))
+def test_on_a_wide_array_the_bins_on_either_side_move_the_pattern(seed):
+    rng, sound = np.random.default_rng(seed), white(2, 600, seed)
+    patterns, kernels = rng.uniform(-0.3, 0.3, (2, 1, 3, 32)), rng.uniform(-0.4, 0.4, (2, 1, 3, 3))
+    masks = fit_once(transform(sound, 64, 4, 1), patterns, kernels, False)[-1]
+
+    u, densities = stokes(stft(sound, 64), 1, 0), []
+    for (pattern,), (kernel,) in zip(patterns, kernels, strict=True):
+        change, centre = u - pattern[:, None], []
+        for values, taps in ((change[0] + 1j * change[1], kernel[:, 0] + 1j * kernel[:, 1]), (change[2], kernel[:, 2])):
+            sides = (k.conj() * np.roll(values, -j, 1) + k * np.roll(values, j, 1) for j, k in enumerate(taps, 2))
+            centre.append(sum(sides) / (1 + 2 * np.abs(taps).sum()))
+        r = pattern[:, None] + np.array([centre[0].real, centre[0].imag, centre[1]])
+        r *= 0.9 / np.linalg.norm(r, axis=0).clip(1)
+        densities.append((1 - np.sum(r * r, axis=0)) / (1 - np.sum(r * u, axis=0)) ** 2)
+    np.testing.assert_allclose(masks[:2, :, 4:-4], (densities / np.sum(densities, axis=0))[..., 4:-4], atol=2e-3)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_either_prior_learns_a_pure_delay(compact):
+    sound = white(1, 60001)[0]
+    spectrogram = transform(np.array([sound[1:], sound[:-1]]), 1024, 4, 1)
+    options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "own": 0, "rivalry": 0, "masks": False}
+    start = np.ones((2, 64, spectrogram.frames)), np.zeros((1, 2)), None, None
+    re, im, _ = spectrogram.fit_singers(*start, iterations=2, compact=compact, threads=1, progress=None, **options)[2][
+        0, 0
+    ]
+    np.testing.assert_allclose((re + 1j * im)[32:-32], np.exp(-2j * np.pi * np.arange(32, 480) / 1024), atol=0.05)
+
+
+@given(st.integers(10, 150), st.integers(-7000, 7000), st.lists(st.integers(-900, 900), min_size=5, max_size=5))
+def test_shifted_blocks_are_spliced_back_into_the_sound(seconds, offset, steps):
+    sound, pieces = ArraySound(white(1000 * seconds, 2), 1000), []
+    splicer = Splicer(1, lambda images, _: pieces.append(images[0]))
+    for span, shift in zip(cut(sound, 0, [1, 0]), offset + np.cumsum(steps), strict=False):
+        moved = span.shifted({1: int(np.clip(shift, -8000, 8000))})
+        splicer.add(moved, {0: moved.read()})
+    np.testing.assert_allclose(np.concatenate(pieces), sound.samples, atol=1e-5)
 
 
 @pytest.mark.parametrize("channels", [2, 3, 4])
@@ -92,17 +146,9 @@ def test_snaps_are_removed_and_song_is_not():
     tone = np.sin(2 * np.pi * 300 * np.arange(16000) / 8000)[:, None] + 0.01 * white(2, 16000).T
     snaps = np.zeros_like(tone)
     snaps[500::1000] = 20
-    block = Block(tone + snaps, [0, 1], 8000, 8000, 1)
+    block = Block((tone + snaps).T.copy(), 8000, 8000, 1)
     block.remove_snaps()
     assert np.sum((block.restore(block.sound).T - tone) ** 2) < 0.1 * np.sum(snaps**2)
-
-
-def test_a_band_in_which_two_singers_are_exchanged_is_put_right():
-    turns = np.exp(2j * np.pi * np.outer([0.1, -0.15], np.arange(1024)))
-    turns[:, 256:384] = turns[::-1, 256:384]
-    sums = np.array([[np.ones(turns.shape), turns.imag], [turns.real, np.ones(turns.shape)]]).transpose(2, 0, 1, 3)
-    orders = band_orders(np.array([sums, sums], np.float32), 128)
-    assert np.flatnonzero(orders[0]).tolist() == list(range(256, 384))
 
 
 @pytest.mark.parametrize("count", [2, 3, 5])
@@ -149,3 +195,23 @@ def test_the_simulator_keeps_its_noise_level_and_its_delays():
     clean = sound.images[0]
     assert 20 * np.log10(clean.std() / (sound.audio - clean).std()) == pytest.approx(12, abs=0.1)
     assert np.diff(np.abs(clean).argmax(axis=0)) / 2000 == pytest.approx(sound.delays[0, 1], abs=1e-3)
+
+
+def test_a_seed_keeps_its_songs_and_places_in_a_sea_that_barely_moves():
+    still, moving = (simulate.song(1, 4.0, fs=2000, sway=sway, wave_height=sway, seed=0) for sway in (0, 1e-4))
+    assert sdr(moving.images / moving.images.std(), still.images / still.images.std()) > 25
+
+
+def test_a_simulated_clock_is_ahead_by_its_offset_and_gains_at_its_rate():
+    clicks = np.zeros(60 * 2000)
+    clicks[[10 * 2000, 30 * 2000]] = 1
+    place = {"hydrophones": [(0, 0, 500)] * 2, "water_depth": 1000}
+    image = simulate.song([clicks], 30.0, fs=2000, clock_offset=1.5, clock_ppm=500, seed=0, **place).images[0]
+    times = np.array([np.abs(half).argmax(axis=0) for half in np.split(image, 2)]) / 2000 + [[0], [15]]
+    assert times[:, 1] - times[:, 0] == pytest.approx(1.5 + 5e-4 * times[:, 1], abs=1e-3)
+
+
+def test_a_simulated_vector_sensor_points_at_its_singer():
+    where = {"hydrophones": [(0, 0, 50)], "places": [(300, -600, 20)]}
+    pressure, east, north = simulate.song(1, 4.0, fs=2000, vector=True, seed=0, **where).images[0].T
+    assert np.arctan2(pressure @ north, pressure @ east) == pytest.approx(np.arctan2(-600, 300), abs=1e-3)

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -11,6 +12,7 @@ from timesep import simulate, unmix
 from timesep.song import sdr
 
 FS = 2000  # A quarter of the work of 8 kHz, through the same code.
+FRAME = ((0, 0, 49), (1.2, 0, 50), (-0.6, 1, 50), (-0.6, -1, 50))
 
 
 @cache
@@ -41,6 +43,13 @@ def test_three_singers_on_two_hydrophones_are_counted_separated_and_placed():
         (2, {"spacing": 30}, 10),
         (2, {"spacing": 1200, "distance": 2000}, 5),
         (3, {"channels": 4}, 8),
+        (3, {"hydrophones": FRAME}, 10),
+        (3, {"vector": True}, 14),
+        (2, {"wave_height": 1.0}, 10),
+        (2, {"drift": 0.5, "sway": 0.05}, 10),
+        (1, {"drift": 0.5, "sway": 0.05}, 25),
+        (2, {"chorus_db": -12}, 8),
+        (2, {"spacing": 2000, "distance": 2500}, 5),
     ],
 )
 def test_hard_scenes(singers, options, least_db):
@@ -97,7 +106,7 @@ def test_singers_and_residual_add_up_to_the_input(fs, seconds, dtype, method):
 
 def test_a_high_rate_keeps_the_harmonics_above_the_band_that_is_searched():
     sound = scene(2, 12.0, fs=22050)
-    found = unmix(sound.audio, sound.fs)
+    found = unmix(sound.audio, sound.fs, 2)
     assert sdr(found.images, sound.images).min() > 10
     high = np.fft.rfftfreq(len(sound.audio), 1 / sound.fs)
     kept, true = (np.fft.rfft(x.sum(axis=0)[:, 0])[(high > 4200) & (high < 7500)] for x in (found.images, sound.images))
@@ -162,6 +171,54 @@ def test_dead_and_copied_channels_are_named_and_left_out():
     assert sdr(found.images[:, 2 * FS :, [0, 2]], sound.images[:, 2 * FS :]) > 20
     assert not found.images[:, :, [1, 3]].any()
     assert np.isnan(found.delays[0]).tolist() == [False, True, False, True]
+
+
+def test_a_copy_with_dither_is_left_out():
+    first, second = scene().audio.T
+    copy = 0.5 * first + np.random.default_rng(0).normal(0, 1e-3, len(first))
+    with pytest.warns(UserWarning, match="channel 3 copies channel 1, but for a steady noise"):
+        found = unmix(np.column_stack([first, second, copy]), FS)
+    assert sdr(found.images[:, :, :2], result().images).min() > 40
+
+
+@pytest.mark.parametrize("dither", [0, 1e-5])
+@pytest.mark.parametrize(("channels", "stopped"), [(2, 1), (3, 0), (3, 1), (3, 2)])
+def test_a_channel_that_stops_adds_no_singer(channels, stopped, dither):
+    sound = scene(2, 30.0, channels=channels)
+    audio, images = sound.audio.copy(), sound.images.copy()
+    audio[20 * FS :, stopped] = np.random.default_rng(0).normal(0, dither, 10 * FS)
+    images[:, 20 * FS :, stopped] = 0
+    found = unmix(audio, FS)
+    assert found.n_sources == 2
+    assert sdr(found.images, images).min() > (4 if channels == 2 else 10)
+
+
+def test_the_true_count_gives_what_counting_gives():
+    assert np.array_equal(unmix(scene().audio, FS, 2).images, result().images)
+
+
+@pytest.mark.parametrize(("offset", "seconds"), [(-2.5, 30.0), (55, 140.0)])
+def test_clocks_are_found_and_the_outputs_stay_on_them(offset, seconds):
+    sound = scene(2, seconds, clock_offset=offset, clock_ppm=60)
+    with warnings.catch_warnings(action="ignore"):  # Of the ends, where one channel is alone.
+        found = unmix(sound.audio, FS)
+    assert found.offsets == pytest.approx([0, offset], abs=0.2)
+    assert found.clock_ppm == pytest.approx([0, 60], abs=5)
+    assert found.delays[:, 1] == pytest.approx(np.sort(sound.delays[:, 1]), abs=0.03)
+    both = slice(round(abs(offset) * FS), round((seconds - abs(offset)) * FS))
+    assert sdr(found.images[:, both], sound.images[:, both]).min() > 10
+
+
+def test_song_that_the_channels_do_not_share_is_refused_with_the_reason():
+    with pytest.raises(ValueError, match=r"there is song, but .* do not hear the same song at any offset"):
+        unmix(np.column_stack([scene().audio[:, 0], scene(seed=2).audio[:, 1]]), FS)
+
+
+def test_a_channel_from_elsewhere_is_named_and_left_in_the_residual():
+    with pytest.warns(UserWarning, match="channel 3 does not hear the same song"):
+        found = unmix(np.column_stack([scene().audio, scene(seed=2).audio[:, 1]]), FS)
+    assert sdr(found.images[:, :, :2], scene().images).min() > 10
+    assert not found.images[:, :, 2].any()
 
 
 @pytest.mark.filterwarnings("ignore:channel 2")

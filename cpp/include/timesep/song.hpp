@@ -3,8 +3,10 @@
 // Every function throws std::invalid_argument if a size or an option is out of range.
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "timesep/control.hpp"
@@ -14,6 +16,7 @@ namespace timesep::song {
 inline constexpr std::size_t kTile = 8;  ///< Neighbouring bins that are worked on together and share a prior.
 inline constexpr std::size_t kMostChannels = 16;
 inline constexpr std::size_t kMostClasses = 16;
+inline constexpr std::size_t kTaps = 3;  ///< Bins on each side from which a moving sea's effect on a bin is foretold.
 
 /// Hann windows of `frame` samples, centred on the samples 0, hop, 2 hop, ... up to the first at or past the end.
 struct Framing {
@@ -55,35 +58,55 @@ class Spectrogram {
 /// to the threads of `control` and leaves none spinning.
 [[nodiscard]] std::vector<float> gram(std::span<const float> rows, std::size_t count, const Control& control = {});
 
-/// Singers as classes of a mixture of complex angular central Gaussians.
+/// The prior that ties a singer's bins together.
+enum class Aperture : std::uint8_t {
+  kWide,     ///< Hydrophones many wavelengths apart: the channels agree at a few lags, which motion disturbs.
+  kCompact,  ///< A frame or a vector sensor: they agree in a way that changes slowly with frequency.
+};
+
+using Pair = std::pair<std::size_t, std::size_t>;
+
+/// The pairs of channels that `fit_singers` compares: each with the first, and then each with the one before it.
+[[nodiscard]] std::vector<Pair> channel_pairs(std::size_t channels);
+
+/// Singers as classes of a mixture, beside a background that comes from no one place. A pair of channels (a, b) hears
+/// a cell as its Stokes vector: (Re, Im of 2 x_a conj(x_b), |x_a|² - |x_b|²) / (|x_a|² + |x_b|²).
 struct Singers {
   std::size_t count = 0;
-  /// (count, tiles, frames): how much of each tile of cells is each singer's, on any scale.
+  /// (count + 1, tiles, frames): how much of each tile of cells is each singer's, and the background's, on any scale.
   /// EM overshoots on purpose, so some values may be a little below zero.
   std::vector<float> presence;
   /// (count, channels): the rate of change of each channel's delay, in seconds a second.
   std::vector<double> drift;
-  /// (count, channels, channels, bins): Hermitian matrices of trace 1, at the middle of the sound. Element (i, j) of
-  /// the lower triangle has its real part there and its imaginary part at (j, i). Empty if not yet known.
-  std::vector<float> spatial;
+  /// (count, pairs, 3, bins): the mean Stokes vector, at the middle of the sound. Empty if not yet known.
+  std::vector<float> patterns;
+  /// (count, pairs, taps, 3): how departures from the pattern correlate between bins 2, 3 and 4 apart. Likewise.
+  std::vector<float> kernels;
 };
 
 struct SingerOptions {
   int iterations = 10;
   std::size_t reach = 3;  ///< A cell's prior comes from the tiles less than this far away, and from three frames.
-  bool finish = false;    ///< For singers that are already apart: lets each bin fit its own cells, and gives masks.
+  Aperture aperture = Aperture::kWide;
+  double share = 1;         ///< Of the tiles, the share that takes part: those furthest above the noise.
+  float sharpness = 0.95F;  ///< The greatest length of a pattern. At 1, a singer's cells could not stray from it.
+  /// The background's log density for a cell at the noise, where that of evenly spread Stokes vectors is 0.
+  float background = 0.7F;
+  float own = 0;      ///< The weight of each of a bin's own cells beside the prior; for singers that are already apart.
+  float rivalry = 0;  ///< How far a lag is denied to a singer because another is stronger there.
+  bool masks = false;
 };
 
 struct SingerFit {
   Singers singers;
-  /// (2, count, channels, channels, bins): Σ weight · posterior · x xᴴ / |x|² with the drift taken out, laid out as
-  /// `spatial`, over two sets of frames that take turns every few seconds.
+  /// (2, count, pairs, 4, bins): Σ weight · posterior · (Stokes vector, 1) with the drift taken out, over two sets of
+  /// frames that take turns every few seconds.
   std::vector<float> sums;
-  std::vector<float> masks;  ///< (count, frames, bins): weight · posterior; empty without `finish`.
+  std::vector<float> masks;  ///< (count + 1, frames, bins): weight · posterior, if they were asked for.
 };
 
-/// Refines `start` by EM. Each M-step fits the drift, and shrinks the spatial matrices to the lags that stand out.
-[[nodiscard]] SingerFit fit_singers(const Spectrogram& spectrogram, const Singers& start, const SingerOptions& options,
+/// Refines `start` by EM. Where a channel is digitally silent, its pairs take no part.
+[[nodiscard]] SingerFit fit_singers(const Spectrogram& spectrogram, Singers start, const SingerOptions& options,
                                     const Control& control = {});
 
 struct LineOptions {
@@ -101,6 +124,7 @@ struct WienerOptions {
   int iterations = 1;
   /// The power to which the singers' shares of a cell are raised. Under 1, it leans more on their spatial matrices.
   float contrast = 1;
+  Aperture aperture = Aperture::kWide;
 };
 
 /// (sources, channels, samples): a multichannel Wiener filter whose variances and spatial matrices come from the rough

@@ -31,18 +31,6 @@ struct Overlap {
         start(t * shape.hop + first - shape.frame / 2) {}
 };
 
-/// exp(i (bin · angle)) for the bins of a tile.
-Complex phases(std::size_t tile, double angle) {
-  Complex result;
-  const auto step = std::polar(1.0, angle);
-  auto value = std::polar(1.0, angle * static_cast<double>(tile * kTile));
-  for (std::size_t lane = 0; lane < kTile; ++lane, value *= step) {
-    result.re.v[lane] = static_cast<float>(value.real());
-    result.im.v[lane] = static_cast<float>(value.imag());
-  }
-  return result;
-}
-
 /// The power of a tone that lasts throughout, such as hum: a quarter of the frames are within 3 dB of the quietest.
 TIMESEP_INLINE Lanes steady_tone(const Shape& shape, const Complex* values) {
   const std::size_t edge = shape.frame / shape.hop / 2 + 1, frames = shape.frames();
@@ -88,9 +76,22 @@ std::vector<float> by_frame(const Shape& shape, const Value& value) {
 
 }  // namespace
 
-Undrift::Undrift(const Shape& shape, std::size_t tile, double drift)
-    : turn_(phases(tile, kTurn * drift * shape.offset(0) / shape.frame)),
-      step_(phases(tile, kTurn * drift * shape.hop / shape.frame)) {}
+Complex phases(double first, double step) {
+  Complex result;
+  const auto turn = std::polar(1.0, step);
+  auto value = std::polar(1.0, first);
+  for (std::size_t lane = 0; lane < kTile; ++lane, value *= turn) {
+    result.re.v[lane] = static_cast<float>(value.real());
+    result.im.v[lane] = static_cast<float>(value.imag());
+  }
+  return result;
+}
+
+Undrift::Undrift(const Shape& shape, std::size_t tile, double drift) {
+  const double rate = kTurn * drift / shape.frame, first = static_cast<double>(tile * kTile);
+  turn_ = phases(rate * shape.offset(0) * first, rate * shape.offset(0));
+  step_ = phases(rate * shape.hop * first, rate * shape.hop);
+}
 
 void for_each_tile(const Shape& shape, const Control& control,
                    const std::function<void(std::size_t, const Worker&)>& task) {

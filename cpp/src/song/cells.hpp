@@ -65,10 +65,12 @@ TIMESEP_INLINE Lanes power(const Complex* x, std::size_t channels) {
   return total;
 }
 
+/// exp(i (first + lane · step))
+[[nodiscard]] Complex phases(double first, double step);
+
 /// Frame after frame, the phase factors of one tile that undo a steadily changing delay.
 class Undrift {
  public:
-  Undrift() = default;
   Undrift(const Shape& shape, std::size_t tile, double drift);
 
   TIMESEP_INLINE Complex next() {

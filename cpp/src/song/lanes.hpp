@@ -14,7 +14,7 @@ struct alignas(32) Lanes {
   Vector v = {};
 
   Lanes() = default;
-  TIMESEP_INLINE Lanes(float value) : v(Vector{} + value) {}
+  TIMESEP_INLINE Lanes(float value) : v(value - Vector{}) {}
   TIMESEP_INLINE explicit Lanes(const Vector& values) : v(values) {}
 };
 
@@ -35,14 +35,17 @@ TIMESEP_INLINE float sum(const Lanes& a) {
   return ((a.v[0] + a.v[4]) + (a.v[2] + a.v[6])) + ((a.v[1] + a.v[5]) + (a.v[3] + a.v[7]));
 }
 
-/// In each lane, the bin below it; `lower` is the tile before.
-TIMESEP_INLINE Lanes slide_up(const Lanes& a, const Lanes& lower) {
-  return Lanes(Lanes::Vector{lower.v[7], a.v[0], a.v[1], a.v[2], a.v[3], a.v[4], a.v[5], a.v[6]});
-}
-
-/// In each lane, the bin above it; `upper` is the next tile.
-TIMESEP_INLINE Lanes slide_down(const Lanes& a, const Lanes& upper) {
-  return Lanes(Lanes::Vector{a.v[1], a.v[2], a.v[3], a.v[4], a.v[5], a.v[6], a.v[7], upper.v[0]});
+/// The tile that starts `Offset` bins into `lower`, and runs on into the next tile, `upper`.
+template <std::size_t Offset>
+TIMESEP_INLINE Lanes slide(const Lanes& lower, const Lanes& upper) {
+  constexpr int kFirst = Offset;
+#ifdef __clang__
+  return Lanes(__builtin_shufflevector(lower.v, upper.v, kFirst, kFirst + 1, kFirst + 2, kFirst + 3, kFirst + 4,
+                                       kFirst + 5, kFirst + 6, kFirst + 7));
+#else
+  using Indices = int __attribute__((vector_size(kTile * sizeof(int))));
+  return Lanes(__builtin_shuffle(lower.v, upper.v, Indices{0, 1, 2, 3, 4, 5, 6, 7} + kFirst));
+#endif
 }
 
 TIMESEP_INLINE Lanes load(const float* from) {
@@ -117,16 +120,6 @@ TIMESEP_INLINE Lanes trace(const Lanes* matrix, std::size_t n) {
   return total;
 }
 
-/// tr(a b)
-TIMESEP_INLINE Lanes trace_of_product(const Lanes* a, const Lanes* b, std::size_t n) {
-  Lanes diagonal, rest;
-  for (std::size_t i = 0; i < n; ++i) {
-    diagonal += a[i * n + i] * b[i * n + i];
-    for (std::size_t j = 0; j < i; ++j) rest += a[i * n + j] * b[i * n + j] + a[j * n + i] * b[j * n + i];
-  }
-  return diagonal + rest + rest;
-}
-
 /// Overwrites `matrix` with L and D of L D Lᴴ. Pivots are raised to `least`, which makes any matrix definite.
 TIMESEP_INLINE void factorise(Lanes* matrix, std::size_t n, const Lanes& least) {
   for (std::size_t j = 0; j < n; ++j) {
@@ -156,17 +149,6 @@ TIMESEP_INLINE void solve(const Lanes* factors, std::size_t n, Complex* x) {
   for (std::size_t i = n; i-- > 0;) {
     x[i] = x[i] * (1.0F / factors[i * n + i]);
     for (std::size_t j = i + 1; j < n; ++j) x[i] = x[i] - conj(below(factors, n, j, i)) * x[j];
-  }
-}
-
-/// inverse = (L D Lᴴ)⁻¹
-TIMESEP_INLINE void invert(const Lanes* factors, std::size_t n, Lanes* inverse) {
-  for (std::size_t j = 0; j < n; ++j) {
-    Complex column[kMostChannels];
-    column[j].re = 1.0F;
-    solve(factors, n, column);
-    inverse[j * n + j] = column[j].re;
-    for (std::size_t i = j + 1; i < n; ++i) set_below(inverse, n, i, j, column[i]);
   }
 }
 

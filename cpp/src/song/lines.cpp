@@ -26,27 +26,35 @@ class LineModel final : public Model {
     });
   }
 
-  void describe(std::size_t index, Tile& tile) const override {
-    const std::size_t n = shape_.channels;
-    tile.values = &values_[index * tile.frames * n];
-    tile.weights = &weights_[index * tile.frames];
-    for (std::size_t k = 0, row = index * classes_; k < classes_; ++k, ++row) {
-      Lanes* precision = &tile.precision[k * n * n];  // (I - a aᴴ) / σ²
-      outer(&lines_[row * n], n, precision);
-      for (std::size_t i = 0; i < n * n; ++i) {
-        precision[i] = ((i % (n + 1) == 0 ? 1.0F : 0.0F) - precision[i]) / variances_[row];
-      }
-      tile.offset[k] = log(ratios_[row]) - log(variances_[row]) * static_cast<float>(n - 1);
-    }
-  }
-
-  void collect(std::size_t index, const Tile& tile) override { vectorised<maximise>(*this, index, tile); }
+  void describe(std::size_t index, Tile& tile) const override { vectorised<score>(*this, index, tile); }
+  void collect(std::size_t index, Tile& tile) override { vectorised<maximise>(*this, index, tile); }
   void update(const Control& /*control*/) override {}
 
  private:
   TIMESEP_INLINE static void normalise(Complex* x, std::size_t n) {
     const Lanes scale = 1.0F / sqrt(power(x, n) + kTiny);
     for (std::size_t m = 0; m < n; ++m) x[m] = x[m] * scale;
+  }
+
+  /// log ratio - (channels - 1) log σ² - |x - (aᴴ x) a|² / σ², for the line a.
+  TIMESEP_INLINE static void score(const LineModel& model, std::size_t index, Tile& tile) {
+    const std::size_t n = model.shape_.channels;
+    tile.weights = &model.weights_[index * tile.frames];
+    tile.active.clear();
+    for (std::size_t t = 0; t < tile.frames; ++t) {
+      if (sum(tile.weights[t]) > 0) tile.active.push_back(t);
+    }
+    Lanes* scores = tile.scores.data();
+    for (std::size_t row = index * tile.classes; row < (index + 1) * tile.classes; ++row) {
+      const Lanes precision = 1.0F / model.variances_[row];
+      const Lanes offset = log(model.ratios_[row]) + log(precision) * static_cast<float>(n - 1);
+      for (const std::size_t t : tile.active) {
+        const Complex *x = &model.values_[(index * tile.frames + t) * n], *line = &model.lines_[row * n];
+        Complex along;
+        for (std::size_t m = 0; m < n; ++m) along += x[m] * conj(line[m]);
+        *scores++ = offset - (1.0F - norm(along)) * precision;
+      }
+    }
   }
 
   /// Equations 21 and 22.
@@ -109,14 +117,21 @@ class LineModel final : public Model {
   /// The M-step of Sawada et al. (2011). The top eigenvector comes by power iteration from the last one.
   TIMESEP_INLINE static void maximise(LineModel& model, std::size_t index, const Tile& tile) {
     constexpr int kPowerSteps = 8;
-    const std::size_t n = tile.channels, size = n * n;
+    const std::size_t n = model.shape_.channels, size = n * n;
     const auto extra = static_cast<float>(model.options_.dirichlet - 1) + 1e-6F;
+    const std::size_t count = tile.active.size();
     std::vector<Lanes> sums(size);
+    std::vector<Lanes> products(count * size);
+    for (std::size_t i = 0; i < count; ++i) {
+      outer(&model.values_[(index * tile.frames + tile.active[i]) * n], n, &products[i * size]);
+    }
     Complex image[kMostChannels];
     Lanes total;
     for (std::size_t k = 0, row = index * tile.classes; k < tile.classes; ++k, ++row) {
-      for (std::size_t i = 0; i < size; ++i) {
-        sums[i] = tile.sums[k * size + i] + tile.sums[(tile.classes + k) * size + i];
+      for (std::size_t element = 0; element < size; ++element) {
+        Lanes moment;
+        for (std::size_t i = 0; i < count; ++i) moment += products[i * size + element] * tile.masses[k * count + i];
+        sums[element] = moment;
       }
       Complex* line = &model.lines_[row * n];
       for (int step = 0; step < kPowerSteps; ++step) {
@@ -155,7 +170,7 @@ std::vector<float> fit_lines(const Spectrogram& spectrogram, std::size_t count, 
           "; give 0 for no noise mask, or a multiple of the median such as 1.5");
   LineModel model(spectrogram.cells(), count, options, stage(control, 0, 0.1));
   std::vector<float> posteriors(count * shape.frames() * shape.bins);
-  run_em(model, Density::kLine, shape, count, options.iterations, posteriors.data(), stage(control, 0.1, 1));
+  run_em(model, shape, count, options.iterations, posteriors.data(), stage(control, 0.1, 1));
   return posteriors;
 }
 

@@ -1,28 +1,26 @@
 #pragma once
-// A spatial matrix for each singer and bin, tied across bins through the lag domain.
+// A spatial matrix for each singer and bin, tied across bins.
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 #include "song/cells.hpp"
-#include "support/fft.hpp"
+#include "song/tie.hpp"
 
 namespace timesep::song {
 
 class Spatial {
  public:
-  /// `matrices` is as `Singers::spatial`; if it is empty, no direction is favoured.
-  Spatial(const Shape& shape, std::size_t count, std::vector<float> matrices);
+  /// At first no direction is favoured.
+  Spatial(const Shape& shape, std::size_t count, Aperture aperture);
 
   /// Records a tile's sum of outer products, whose trace is the number of cells that it is worth.
   TIMESEP_INLINE void set_sums(std::size_t k, std::size_t tile, const Lanes* sums) {
     for (std::size_t i = 0; i < n_ * n_; ++i) store(sums[i], &sums_[index(k, i, tile)]);
   }
 
-  /// Moves each matrix to its bin's mean outer product, then keeps only the lags that stand out. Along frequency, each
-  /// element is the transform of a few ray delays, so this mends wrong bins from right ones. With `rivalry`, a singer
-  /// also loses lags at which another is stronger.
-  void update(float rivalry, const Control& control);
+  /// Moves each matrix to its bin's mean outer product, as far as the prior allows. Bins with few cells lean on the
+  /// last estimate, so more `rounds` bring them further.
+  void update(int rounds, const Control& control);
 
   /// Writes a tile's matrices, definite and of trace 1. Each of a bin's own cells weighs `own` beside the shrunk
   /// matrix, and the identity has the share `loading`. `work` is scratch for one matrix.
@@ -43,8 +41,6 @@ class Spatial {
     }
     blend(matrix, n, 1.0F - (1.0F - enough * enough) * (1 - loading), matrix);
   }
-
-  [[nodiscard]] std::vector<float> matrices() && { return std::move(matrices_); }
 
  private:
   static constexpr int kBisections = 6;
@@ -68,10 +64,8 @@ class Spatial {
     return (k * n_ * n_ + element) * bins_ + tile * kTile;
   }
 
-  void update_element(std::size_t i, std::size_t j, const std::vector<float>& cells, float rivalry);
-
   std::size_t count_, n_, bins_;
-  Fft fft_;
+  Tie tie_;
   std::vector<float> matrices_, sums_;
 };
 

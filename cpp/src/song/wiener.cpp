@@ -44,7 +44,7 @@ struct TileState {
       for (std::size_t t = 0; t < frames; ++t) {
         const Lanes* levels = &job.levels[k][t];
         const Lanes own = levels[tile * frames];
-        const Lanes around = slide_up(own, levels[lower * frames]) + slide_down(own, levels[upper * frames]);
+        const Lanes around = slide<kTile - 1>(levels[lower * frames], own) + slide<1>(own, levels[upper * frames]);
         totals[t] += variances[k * frames + t] = (own + around) * (1.0F / 3) + kTiny;
       }
     }
@@ -122,9 +122,11 @@ TIMESEP_INLINE void filter_tile(Job& job, std::size_t tile) {
       }
       for (std::size_t i = 0; i < size; ++i) covariance[i] += own[i];
     }
-    factorise(covariance.data(), n, 1e-6F);
     const std::size_t cell = (tile * frames + t) * n;
     std::copy_n(&job.mixture.values[cell], n, x);
+    // A channel that has stopped says nothing, as if it were all noise.
+    for (std::size_t m = 0; m < n; ++m) covariance[m * n + m] += 1e6F - if_less(0.0F, norm(x[m]), 1e6F);
+    factorise(covariance.data(), n, 1e-6F);
     solve(covariance.data(), n, x);
     for (std::size_t k = 0; k < sources; ++k) {
       multiply(&parts[k * size], n, x, &job.images[k][cell]);
@@ -139,8 +141,7 @@ void iterate(Job& job, const Control& control) {
                 [&](std::size_t tile, const Worker&) { vectorised<measure_levels>(job, tile); });
   for_each_tile(shape, stage(control, 0.1, 0.4),
                 [&](std::size_t tile, const Worker&) { vectorised<sum_tile<Channels>>(job, tile); });
-  job.spatial.update(0, stage(control, 0.4, 0.45));
-  job.spatial.update(0, stage(control, 0.45, 0.5));  // Again, since bins with few cells lean on the last estimate.
+  job.spatial.update(2, stage(control, 0.4, 0.5));
   for_each_tile(shape, stage(control, 0.5, 1),
                 [&](std::size_t tile, const Worker&) { vectorised<filter_tile<Channels>>(job, tile); });
 }
@@ -159,7 +160,7 @@ std::vector<float> wiener_filter(const Spectrogram& mixture, std::span<const flo
           "; give more than 0, up to 1");
 
   const std::size_t frames = shape.frames(), tiles = shape.tiles();
-  Job job{mixture.cells(), drift, options.contrast, Spatial(shape, sources, {}), {}, {}};
+  Job job{mixture.cells(), drift, options.contrast, Spatial(shape, sources, options.aperture), {}, {}};
   for (std::size_t k = 0; k < sources; ++k) {
     const Control part = stage(control, 0.2 * k / sources, 0.2 * (k + 1) / sources);
     job.images.push_back(analyse(images.subspan(k * size, size), shape, part));
@@ -168,7 +169,7 @@ std::vector<float> wiener_filter(const Spectrogram& mixture, std::span<const flo
   for (int done = 0; done < options.iterations; ++done) {
     const Control part =
         stage(stage(control, 0.2, 0.8), 1.0 * done / options.iterations, (done + 1.0) / options.iterations);
-    (n == 2 ? iterate<2> : n == 3 ? iterate<3> : iterate<0>)(job, part);
+    (n == 2 ? iterate<2> : n == 3 ? iterate<3> : n == 4 ? iterate<4> : iterate<0>)(job, part);
   }
   job.levels.clear();
 

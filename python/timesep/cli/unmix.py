@@ -1,6 +1,7 @@
 """`timesep unmix`: from recordings of song to one file for each singer."""
 
 import re
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from timesep._reason import one_line
 from timesep.cli._frame import INPUT, progress_bar, threads_option, warn, zone_option
 
 if TYPE_CHECKING:
-    from timesep.io import Outputs
+    from timesep.io import Outputs, Timeline
     from timesep.song import Chorus
 
 _DOUBTFUL_DB = 6
@@ -35,36 +36,60 @@ _DOUBTFUL_DB = 6
     show_default=True,
     help="zhang-white is the published method, which needs -n.",
 )
+@click.option(
+    "--recorders",
+    "separate",
+    is_flag=True,
+    help="Each file or folder is a recorder of its own.  [default: only if they have one channel each]",
+)
 @zone_option
 @threads_option
-def command(recordings: tuple[Path, ...], output: Path, zone: str | None, threads: int | None, **settings: Any) -> None:
+def command(
+    recordings: tuple[Path, ...], output: Path, separate: bool, zone: str | None, threads: int | None, **settings: Any
+) -> None:
     """Count the humpback singers on two or more hydrophones, and write a file for each.
 
-    Several files, or a folder of them, are one recording: a singer keeps its output throughout. The outputs have
+    Several files, or a folder of them, are one recording: a singer keeps its output throughout. But files or
+    folders with one channel each are one hydrophone each, and their clocks may differ by a minute. The outputs have
     32-bit float samples, so they cannot clip, and with the residual they add up to the input.
     """
     from timesep import io, song
 
-    timeline = io.read_timeline(recordings, zone=zone)
-    if any(file.path.resolve().parent == output.resolve() and _is_ours(file.path) for file in timeline.files):
+    timelines = _read(recordings, separate, zone)
+    inputs = [file.path for timeline in timelines for file in timeline.files]
+    if any(path.resolve().parent == output.resolve() and _is_ours(path) for path in inputs):
         raise ValueError(f"{output} holds an input that the outputs could replace; give another folder")
-    if len(timeline.runs) > 1:
-        warn(f"the recording has {len(timeline.runs)} stretches; the outputs hold them one after another, without gaps")
+    if (stretches := max(len(timeline.runs) for timeline in timelines)) > 1:
+        warn(f"the recording has {stretches} stretches; the outputs hold them one after another, without gaps")
     output.mkdir(parents=True, exist_ok=True)
-    with io.Outputs(inputs=[file.path for file in timeline.files]) as outputs, progress_bar("Unmixing") as progress:
-        table = outputs.add(output / "singers.csv")
-        chorus = song.find_singers(timeline, threads=threads, progress=stage(progress, 0, 0.5), **settings)
+    with io.Outputs(inputs=inputs) as outputs, progress_bar("Unmixing") as progress:
+        table, clocks = outputs.add(output / "singers.csv"), outputs.add(output / "clocks.csv")
+        audio = timelines if len(timelines) > 1 else timelines[0]
+        chorus = song.find_singers(audio, threads=threads, progress=stage(progress, 0, 0.5), **settings)
         names = [f"singer-{k}.wav" for k in range(chorus.n_sources)]
         qualities = _write(chorus, names, output, outputs, threads, stage(progress, 0.5, 1))
-        _write_table(table, chorus, names, qualities)
+        _write_tables(table, clocks, chorus, names, qualities)
 
     count = chorus.n_sources
     click.echo(one_line(f"{count or 'No'} singer{'s' * (count != 1)} in {chorus.frames / chorus.fs:,.1f} s: {output}"))
     for name, quality in zip(names, qualities, strict=True):
         verdict = f"quality {quality:.0f} dB" + " (poor: check the picture)" * (quality < _DOUBTFUL_DB)
         click.echo(f"  {name}" + f"  {verdict}" * (settings["method"] == "auto"))
+    for channel, (offset, ppm) in enumerate(zip(chorus.offsets, chorus.clock_ppm, strict=True), 1):
+        if abs(offset) > 0:
+            click.echo(f"  channel {channel}  clock {offset:+.2f} s, {ppm:+.0f} ppm")
     if stale := sorted(path.name for path in output.glob("singer-*.wav") if _is_ours(path) and path.name not in names):
         warn(f"{output} also holds {', '.join(stale)}, from an earlier run")
+
+
+def _read(recordings: tuple[Path, ...], separate: bool, zone: str | None) -> "list[Timeline]":
+    """One timeline for each recorder. One channel cannot be unmixed, so inputs of one channel are not joined."""
+    from timesep.io import read_timeline
+
+    if len(recordings) > 1 and not separate:
+        with warnings.catch_warnings(action="ignore"):  # It is read again below.
+            separate = read_timeline(recordings[0], zone=zone).runs[0].channels == 1
+    return [read_timeline(paths, zone=zone) for paths in (recordings if separate else [recordings])]
 
 
 def _is_ours(path: Path) -> bool:
@@ -98,7 +123,7 @@ def _write(
     return [float(quality) for quality in qualities]
 
 
-def _write_table(path: Path, chorus: "Chorus", names: list[str], qualities: list[float]) -> None:
+def _write_tables(singers: Path, clocks: Path, chorus: "Chorus", names: list[str], qualities: list[float]) -> None:
     import numpy as np
     import pandas as pd
 
@@ -106,4 +131,6 @@ def _write_table(path: Path, chorus: "Chorus", names: list[str], qualities: list
 
     delays = {f"delay_{channel + 1}_s": column.round(4) for channel, column in enumerate(chorus.delays.T)}
     columns = {"singer": np.arange(len(names)), "file": names, "quality_db": np.round(qualities, 1), **delays}
-    write_table(pd.DataFrame(columns), path)
+    write_table(pd.DataFrame(columns), singers)
+    rows = {"offset_s": chorus.offsets.round(3), "drift_ppm": chorus.clock_ppm.round(1)}
+    write_table(pd.DataFrame({"channel": np.arange(chorus.channels) + 1, **rows}), clocks)

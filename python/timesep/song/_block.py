@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
+from timesep.song._channels import CHUNK, live_chunks
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -29,15 +30,22 @@ def transform(sound: Floats, frame: int, overlap: int, threads: int, noise: Floa
 
 
 class Block:
-    """`sound` is (channels, samples) at `rate`. Its channels are equally loud, and its power is 1."""
+    """`sound` is (channels, samples) at `rate`. Its channels are equally loud, and its power is 1.
 
-    def __init__(self, samples: NDArray[Any], channels: list[int], fs: float, rate: float, threads: int) -> None:
-        self.rate, self.threads, self._length = rate, threads, len(samples)
-        sound = np.array([samples[:, channel] for channel in channels])
-        sound -= sound.mean(axis=1, keepdims=True, dtype=np.float64)
-        peaks = np.maximum(sound.max(axis=1), -sound.min(axis=1)).astype(np.float64)
-        sound /= np.where(peaks > 0, peaks, 1)[:, None]
-        self.sound: Floats = sound.astype(np.float32, copy=False)
+    Where a channel has stopped, its samples are zero.
+    """
+
+    def __init__(self, samples: NDArray[np.floating[Any]], fs: float, rate: float, threads: int) -> None:
+        """`samples` is (channels, samples) at `fs`, and is overwritten."""
+        self.rate, self.threads, self._length = rate, threads, samples.shape[1]
+        peaks = np.maximum(samples.max(axis=1), -samples.min(axis=1)).astype(np.float64)
+        samples /= np.where(peaks > 0, peaks, 1).astype(samples.dtype)[:, None]
+        self._live, self._chunks_a_second = live_chunks(samples, round(CHUNK * fs)), fs / round(CHUNK * fs)
+        shares = self._live.mean(axis=1).clip(1e-9)
+        self._silence(samples, fs)
+        samples -= (samples.mean(axis=1, dtype=np.float64) / shares).astype(samples.dtype)[:, None]
+        self._silence(samples, fs)
+        self.sound: Floats = samples.astype(np.float32, copy=False)
         self._sizes = (0, 0)
         if rate != fs:
             from scipy.fft import next_fast_len
@@ -45,17 +53,33 @@ class Block:
             # The ratio depends on the rates alone, so that lags mean the same in every block.
             base = working_rate(fs, SEARCH_RATE)
             outer, inner = next_fast_len(round(128 * fs / base)), round(128 * rate / base)
-            repeats = next_fast_len(len(samples) // outer + 16, real=True)
+            repeats = next_fast_len(self._length // outer + 16, real=True)
             self._sizes, self.rate = (outer * repeats, inner * repeats), fs * inner / outer
-            self.sound = self._resample(self.sound, *self._sizes, -(-len(samples) * inner // outer))
+            self.sound = self._resample(self.sound, *self._sizes, -(-self._length * inner // outer))
+            self._silence(self.sound, self.rate)
         # Steps from sample to sample measure the hydrophones' gains without their rumble.
-        levels = np.array([np.diff(row).std() for row in self.sound], np.float64)
+        levels = np.array([np.diff(row).std() for row in self.sound], np.float64) / np.sqrt(shares)
         levels[levels == 0] = 1
         self.sound /= levels[:, None]
         level = float(self.sound.std()) or 1.0
         self.sound /= level
-        self.gains = (peaks * levels * level).astype(sound.dtype)
+        self.gains = (peaks * levels * level).astype(samples.dtype)
         self._latest: dict[tuple[int, int], _core.Spectrogram] = {}
+
+    @property
+    def heard(self) -> NDArray[np.bool_]:
+        """Whether each channel is ever live."""
+        return np.asarray(self._live.any(axis=1))
+
+    def live_at(self, samples: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """(channels, samples)"""
+        return self._live.take((samples * self._chunks_a_second / self.rate).astype(int), axis=1, mode="clip")
+
+    def keep(self, channels: list[int]) -> None:
+        """Silence all other channels."""
+        if (others := self.heard & ~np.isin(np.arange(len(self.sound)), channels)).any():
+            self._live[others], self.sound[others] = False, 0
+            self._latest.clear()
 
     def frame(self, seconds: float) -> int:
         """The power of two samples that lasts nearest to `seconds`."""
@@ -97,11 +121,20 @@ class Block:
             mask = np.zeros_like(power)
             mask[snaps] = level / (level + around[snaps])
             row -= spectrogram.masked(mask, threads=self.threads)[0, 0]
+        self._silence(self.sound, self.rate)
 
     def restore(self, image: Floats) -> NDArray[np.floating[Any]]:
         """A part of `sound`, at the rate and level of the input."""
+        self._silence(image, self.rate)
         image = self._resample(image, *self._sizes[::-1], self._length) if self._sizes[0] else image
         return np.asarray(image * self.gains[:, None])
+
+    def _silence(self, sound: NDArray[np.floating[Any]], rate: float) -> None:
+        for row, live in zip(sound, self._live, strict=True):
+            edges = np.flatnonzero(np.diff(live, prepend=True, append=True))
+            places = np.where(edges < len(live), np.round(edges / self._chunks_a_second * rate), len(row)).astype(int)
+            for first, last in places.reshape(-1, 2):
+                row[first:last] = 0
 
     def _resample(self, sound: Floats, before: int, after: int, length: int) -> Floats:
         from scipy.fft import irfft, rfft

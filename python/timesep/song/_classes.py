@@ -1,15 +1,33 @@
 """Classes of cells, each perhaps a singer, and their fitting by the core's EM."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
 from timesep._control import Progress
-from timesep.song._block import OVERLAP, Block, Floats
-from timesep.song._evidence import band_orders
+from timesep.song._block import Block, Floats
+
+
+class _Settings(NamedTuple):
+    """As in `SingerOptions` of `timesep/song.hpp`, but for the reach in Hz. All are fitted to simulated seas."""
+
+    reach: float
+    share: float
+    sharpness: float
+    background: float
+    own: float = 0
+    rivalry: float = 0
+
+
+_SETTINGS = {  # By whether the array is compact, and whether the singers are already apart.
+    (False, False): _Settings(reach=60, share=0.45, sharpness=0.95, background=0.7, rivalry=1),
+    (False, True): _Settings(reach=50, share=0.6, sharpness=0.95, background=1.0, own=0.15),
+    (True, False): _Settings(reach=80, share=0.3, sharpness=0.99, background=0.2),
+    (True, True): _Settings(reach=32, share=0.6, sharpness=0.99, background=0.2),
+}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,60 +35,53 @@ class Classes:
     """The state of EM on one spectrogram of a block. `timesep/song.hpp` describes the arrays."""
 
     seconds: float
+    compact: bool
     presence: Floats
+    """The last row is the background's."""
     drift: NDArray[np.float64]
-    spatial: Floats | None = None
+    patterns: Floats | None = None
+    kernels: Floats | None = None
     sums: Floats | None = None
     masks: Floats | None = None
 
     def __len__(self) -> int:
-        return len(self.presence)
+        return len(self.drift)
 
-    def without(self, index: int, heir: int | None) -> Self:
-        """One class fewer. Its cells go to `heir`, or else to whoever wins them."""
-        kept, presence = np.arange(len(self)) != index, self.presence.copy()
-        if heir is not None:
-            presence[heir] += presence[index]
-        spatial = None if self.spatial is None else self.spatial[kept]
-        return type(self)(self.seconds, presence[kept], self.drift[kept], spatial)
-
-    def realigned(self, band_hz: float) -> Self:
-        """With exchanged bands put right. The spatial matrices are forgotten."""
-        assert self.sums is not None
-        width = min(1 << round(np.log2(band_hz * self.seconds)), self.sums.shape[-1] // 4)
-        orders = band_orders(self.sums, width)
-        presence = np.take_along_axis(self.presence, orders[:, :: _core.SONG_TILE, None], axis=0)
-        sums = np.take_along_axis(self.sums, orders[None, :, None, None], axis=1)
-        return type(self)(self.seconds, presence, self.drift, None, sums)
+    def without(self, index: int, heir: int) -> Self:
+        """One class fewer. Its cells go to `heir`, which may be the background."""
+        presence = np.delete(self.presence, index, axis=0)
+        presence[heir - (heir > index)] += self.presence[index]
+        assert self.patterns is not None
+        assert self.kernels is not None
+        kept = np.arange(len(self)) != index
+        return type(self)(
+            self.seconds, self.compact, presence, self.drift[kept], self.patterns[kept], self.kernels[kept]
+        )
 
     def fit(self, block: Block, iterations: int, progress: Progress | None = None, *, finish: bool = False) -> Self:
-        """More EM. A cell's prior comes from within 48 Hz of it, or 32 Hz to finish."""
+        """More EM. To `finish` is to fit singers that are already apart more closely, and to keep the masks."""
+        settings = _SETTINGS[self.compact, finish]
         found = block.spectrogram(self.seconds).fit_singers(
             self.presence,
             self.drift,
-            self.spatial,
+            self.patterns,
+            self.kernels,
             iterations=iterations,
-            reach=max(round((32 if finish else 48) * self.seconds / _core.SONG_TILE), 2),
-            finish=finish,
+            reach=max(round(settings.reach * self.seconds / _core.SONG_TILE), 2),
+            compact=self.compact,
+            share=settings.share,
+            sharpness=settings.sharpness,
+            background=settings.background,
+            own=settings.own,
+            rivalry=settings.rivalry,
+            masks=finish,
             threads=block.threads,
             progress=progress,
         )
-        return type(self)(self.seconds, *found)
+        return type(self)(self.seconds, self.compact, *found)
 
-    def reframed(self, block: Block, seconds: float) -> Self:
-        """The same presence on other frames. The spatial matrices are forgotten, and with them what they overfitted."""
-        from scipy.ndimage import correlate1d
-
-        frame, step = block.frame(seconds), seconds / self.seconds
-        frames = -(-block.sound.shape[1] * OVERLAP // frame) + 1
-        presence = correlate1d(self.presence.clip(0), [0.5, 1, 0.5], axis=2) if step > 1 else self.presence.clip(0)
-        places = (np.arange(frames) * step).clip(max=presence.shape[2] - 1)
-        before, late = places.astype(int), (places % 1).astype(np.float32)
-        presence = presence.take(before, axis=2) * (1 - late) + presence.take(before + 1, axis=2, mode="clip") * late
-        if step >= 1:
-            presence = presence.repeat(round(step), axis=1)
-        else:
-            presence = presence.reshape(len(self), -1, round(1 / step), frames).sum(axis=2)
-        # Above the band that was searched, each frame starts as it is shared out below.
-        above = presence.mean(axis=1, keepdims=True).repeat(frame // 2 // _core.SONG_TILE - presence.shape[1], 1)
-        return type(self)(seconds, np.concatenate([presence, above], axis=1), self.drift)
+    def extended(self, spectrogram: _core.Spectrogram) -> Self:
+        """The same presence for the block at a higher rate. Above its band, each frame is shared out as below."""
+        presence = self.presence.take(np.arange(spectrogram.frames), axis=2, mode="clip")
+        above = presence.mean(axis=1, keepdims=True).repeat(spectrogram.bins // _core.SONG_TILE - presence.shape[1], 1)
+        return type(self)(self.seconds, self.compact, np.concatenate([presence, above], axis=1), self.drift)

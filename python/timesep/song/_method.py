@@ -31,7 +31,7 @@ class Model(Protocol):
 class Found(NamedTuple):
     model: Model
     signatures: NDArray[np.complex64]
-    """(classes, channels - 1, bins): the mean cross-spectrum of each later channel with the first."""
+    """(classes, pairs, bins): the mean cross-spectrum of each of the core's pairs of channels."""
     band: float
     """The width of the signatures in Hz."""
     drift: NDArray[np.float64]

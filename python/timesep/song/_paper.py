@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
+from timesep import _core
 from timesep._control import Progress, stage, whole_number
 from timesep.song._block import SEARCH_RATE, Block, Floats
 from timesep.song._method import Found, Rendered
@@ -66,8 +67,8 @@ def cluster_bins(block: Block, count: int, method: ZhangWhite, progress: Progres
     cells = np.einsum("ktf,tf->kf", masks, spectrogram.weights()) + 1
     signatures = np.stack(
         [
-            np.einsum("ktf,tf->kf", masks, spectrogram.cross_spectra(channel, 0)) / cells
-            for channel in range(1, spectrogram.channels)
+            np.einsum("ktf,tf->kf", masks, spectrogram.cross_spectra(*pair)) / cells
+            for pair in _core.song_pairs(spectrogram.channels)
         ],
         axis=1,
     )

@@ -14,10 +14,12 @@ _RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the differe
 _TINY = np.float32(1e-9)
 
 
-def guess_activity(spectrogram: _core.Spectrogram, count: int, threads: int) -> Floats:
+def guess_activity(spectrogram: _core.Spectrogram, count: int, compact: bool, threads: int) -> Floats:
     """(2 count, frames): how much of each frame goes to each guess."""
     cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
-    kinds = (_by_lags(cross, count), _by_likeness(cross, spectrogram.weights(), count, threads))
+    kinds = [_by_likeness(cross, spectrogram.weights(), 2 * count if compact else count, threads)]
+    if not compact:
+        kinds.append(_by_lags(cross, count))
     return np.asarray(np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + 1e-6)
 
 

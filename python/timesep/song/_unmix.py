@@ -1,36 +1,30 @@
 """From a recording of any length to one recording for each singer, in two passes over its blocks."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from timesep import _core
-from timesep._audio import ArraySound, Sound, as_audio, as_rate, read_blocks, require_finite, usable_channels
+from timesep._audio import ArraySound, as_audio, as_rate
 from timesep._control import Progress, core_threads, stage, whole_number
-from timesep.io._recording import Audio, as_recording
-from timesep.song._block import SEARCH_RATE, Block, working_rate
-from timesep.song._method import Found, Model
-from timesep.song._paper import ZhangWhite, cluster_bins
-from timesep.song._roster import Roster
-from timesep.song._search import MOST_AT_ONCE, frame_for, search
+from timesep.io._recording import Audio, Recording, as_recording
+from timesep.song._block import Block, working_rate
+from timesep.song._channels import WHY_TWO, choose_channels
+from timesep.song._paper import ZhangWhite
+from timesep.song._recorders import are_recorders, side_by_side
+from timesep.song._scan import SHORTEST, Plan, Scanner
+from timesep.song._search import MOST_AT_ONCE
+from timesep.song._span import Samples, Span, cut
+from timesep.song._splice import Splicer
 
-Samples: TypeAlias = NDArray[np.floating[Any]]
 Method: TypeAlias = Literal["auto", "zhang-white"] | ZhangWhite
 
-SHORTEST = 5.0
-"""Seconds. A shorter stretch holds too few frames to learn a singer's place from."""
-MOST_SINGERS = 32
-"""In a whole recording, as singers come and go."""
 HIGHEST_RATE = 1e6
-_BLOCK = 36.0  # Most seconds in a block: enough for each singer to repeat its units, and short against drift.
-_MARGIN = 2.0  # Seconds that a block reaches into its neighbours. They cross-fade over the inner half of that.
-_PIECE = 1 << 16
-_WHY_TWO = "singers are told apart by how their sound differs between hydrophones, so two or more are needed"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,47 +40,30 @@ class Unmixing:
     """Each singer's signal to distortion ratio, as estimated without the truth. NaN for the paper's method."""
     delays: NDArray[np.float64]
     """Shape (sources, channels): seconds by which each channel lagged the first usable one when the singer was first
-    heard. NaN for a channel that was left out."""
+    heard. They include `offsets`. NaN for a channel that was left out."""
+    offsets: NDArray[np.float64]
+    """Shape (channels): seconds by which each channel's clock was ahead of the first usable one's when song was first
+    heard. Sound cannot tell this from the middle of the singers' delays, so under 0.25 s it is given as 0."""
+    clock_ppm: NDArray[np.float64]
+    """Shape (channels): millionths by which each clock gains on that one, taken as the singers' median drift."""
 
     @property
     def n_sources(self) -> int:
         return len(self.images)
 
 
-class _Span(NamedTuple):
-    """A block: frames `start` to `stop` of a sound, and `first` to `last` with its margins."""
-
-    sound: Sound
-    start: int
-    stop: int
-    first: int
-    last: int
-    time: float
-
-    def read(self) -> Samples:
-        samples = self.sound.read(self.first, self.last)
-        require_finite(samples, self.first)
-        return samples.astype(np.float64 if samples.itemsize > 4 else np.float32, copy=False)
-
-
-class _Plan(NamedTuple):
-    span: _Span
-    model: Model | None
-    outputs: list[int]
-    """The output of each of the model's classes."""
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Chorus:
-    """The singers of a recording, found but not yet rendered. It keeps about 25 MB an hour for three singers."""
+    """The singers of a recording, found but not yet rendered. It keeps about 30 MB an hour for three singers."""
 
     fs: float
     frames: int
     channels: int
     delays: NDArray[np.float64]
-    """As in `Unmixing`."""
-    _used: list[int] = field(repr=False)
-    _plans: list[_Plan] = field(repr=False)
+    offsets: NDArray[np.float64]
+    clock_ppm: NDArray[np.float64]
+    """These three are as in `Unmixing`."""
+    _plans: list[Plan] = field(repr=False)
 
     @property
     def n_sources(self) -> int:
@@ -104,40 +81,21 @@ class Chorus:
         The pieces are laid out as in `Unmixing`. Gaps between files are closed up. Returns `quality_db`.
         """
         workers, sums = core_threads(threads), np.zeros((2, self.n_sources))
-        fade = round(_MARGIN * self.fs / 2)
-        rise = np.sin(np.pi / 2 * (np.arange(2 * fade, dtype=np.float32) + 0.5) / (2 * fade)) ** 2
-        tails: dict[int, Samples] = {}
+        splicer = Splicer(self.n_sources, write)
         for plan, report in zip(self._plans, _stages([plan.span for plan in self._plans], progress), strict=True):
-            span, samples = plan.span, plan.span.read()
-            images = self._render_block(plan, samples, sums, workers, report)
-            begin = span.start - span.first - fade * (span.start > 0)
-            end = span.stop - span.first - fade * (span.stop < span.sound.frames)
-            for output in images.keys() | tails.keys() if span.start > 0 else ():
-                image = images.setdefault(output, np.zeros((len(self._used), len(samples)), samples.dtype))
-                image[:, begin : begin + 2 * fade] *= rise
-                image[:, begin : begin + 2 * fade] += tails.get(output, 0)
-            for first in range(begin, end, _PIECE):
-                mixture = samples[first : min(first + _PIECE, end)]
-                piece = np.zeros((self.n_sources, *mixture.shape), samples.dtype)
-                for output, image in images.items():
-                    for row, channel in zip(image, self._used, strict=True):
-                        piece[output, :, channel] = row[first : first + len(mixture)]
-                write(piece, mixture - piece.sum(axis=0))
-            more = span.stop < span.sound.frames
-            heard = set(plan.outputs) if more else set()
-            tails = {output: images[output][:, end : end + 2 * fade] * rise[::-1] for output in heard}
-            images.clear()
+            splicer.add(plan.span, self._render_block(plan, sums, workers, report))
             report(1.0)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(10 * np.log10(sums[0] / sums[1]))
 
     def _render_block(
-        self, plan: _Plan, samples: Samples, sums: NDArray[np.float64], workers: int, progress: Progress
+        self, plan: Plan, sums: NDArray[np.float64], workers: int, progress: Progress
     ) -> dict[int, Samples]:
         """The image, as (used channels, samples), of each singer that is heard. Adds to their energy and error."""
         if plan.model is None:
             return {}
-        block = Block(samples, self._used, self.fs, working_rate(self.fs, plan.model.rate), workers)
+        block = Block(plan.span.read(), self.fs, working_rate(self.fs, plan.model.rate), workers)
+        block.keep(list(plan.agreeing))
         outputs = sorted(set(plan.outputs))
         groups = [[k for k, own in enumerate(plan.outputs) if own == output] for output in outputs]
         rendered = plan.model.render(block, groups, progress)
@@ -147,7 +105,7 @@ class Chorus:
 
 
 def find_singers(
-    audio: Audio,
+    audio: "Audio | Sequence[Audio]",
     fs: float | None = None,
     n_sources: int | None = None,
     *,
@@ -161,38 +119,33 @@ def find_singers(
     """
     count = None if n_sources is None else whole_number(n_sources, "n_sources", 1, MOST_AT_ONCE)
     paper, workers = _as_paper(method, count), core_threads(threads)
-    if isinstance(audio, np.ndarray | list | tuple) and (array := as_audio(audio)).dtype.kind != "f":
-        audio, fs = ArraySound(array.astype(np.result_type(array, np.float32)), as_rate(fs)), None  # Keep its units.
-    recording = as_recording(audio, fs)
+    recording = _as_recording(audio, fs)
     rate, channels = recording.fs, recording.sounds[0].channels
-    spans = [span for pair in zip(recording.sounds, recording.starts, strict=True) for span in _cut(*pair)]
-    used = _check(recording.sounds, spans)
-
-    roster = Roster(count or MOST_SINGERS)
-    plans = []
+    used = choose_channels(recording.sounds)
+    spans = [span for pair in zip(recording.sounds, recording.starts, strict=True) for span in cut(*pair, used)]
+    scanner = Scanner(len(used), count, paper, workers)
     for span, report in zip(spans, _stages(spans, progress), strict=True):
-        samples, found = span.read(), None
-        if used and len(samples) >= SHORTEST * rate:
-            block = Block(samples, used, rate, working_rate(rate, SEARCH_RATE), workers)
-            found = _find(block, count, len(spans) == 1, paper, report)
-        plans.append(_Plan(span, found.model, roster.add(found, span.time)) if found else _Plan(span, None, []))
+        scanner.add(span, len(spans) == 1, report)
         report(1.0)
+    homes, lags = scanner.roster.close(merge=count is None)
+    _report(scanner.faults, len(lags), count)
 
-    homes, lags = roster.close(merge=count is None)
-    delays = np.full((len(lags), channels), np.nan)
-    for row, lag in zip(delays, lags, strict=True):
-        row[used] = np.r_[0, lag]
-        row -= row[min(used)]
+    def by_channel(values: Any) -> NDArray[np.float64]:
+        row = np.full(channels, np.nan)
+        row[used] = values[: len(used)]
+        return np.asarray(row - row[np.isnan(row).argmin()])
+
+    delays = np.array([by_channel(np.r_[0, lag]) for lag in lags]).reshape(-1, channels)
     order = np.lexsort(np.nan_to_num(delays).T[::-1])
     places = np.argsort(order)
-    plans = [plan._replace(outputs=[int(places[homes[number]]) for number in plan.outputs]) for plan in plans]
-    if count and len(delays) < count:
-        warnings.warn(f"n_sources is {count}, but the number of singers heard is {len(delays)}", stacklevel=2)
-    return Chorus(rate, sum(sound.frames for sound in recording.sounds), channels, delays[order], used, plans)
+    plans = [plan._replace(outputs=[int(places[homes[number]]) for number in plan.outputs]) for plan in scanner.plans]
+    shifts = next((plan for plan in plans if plan.model), plans[0]).span.shifts
+    clocks = by_channel(np.divide(shifts, rate)), by_channel(scanner.roster.clock_rates() * 1e6)
+    return Chorus(rate, sum(sound.frames for sound in recording.sounds), channels, delays[order], *clocks, plans)
 
 
 def unmix(
-    audio: Audio,
+    audio: "Audio | Sequence[Audio]",
     fs: float | None = None,
     n_sources: int | None = None,
     *,
@@ -205,7 +158,9 @@ def unmix(
     Parameters
     ----------
     audio : array_like of shape (samples, channels), path, or the result of `io.read_timeline`
-        At least 5 s of 2 to 16 channels. Dead and copied channels are left out, with a warning.
+        At least 5 s of 2 to 16 channels, whose clocks may differ by a minute. A list of paths or timelines is one
+        for each recorder, and their channels are put side by side.
+        Dead and copied channels are left out, with a warning.
     fs : float, optional
         The sample rate in Hz; needed for an array.
     n_sources : int, optional
@@ -217,6 +172,11 @@ def unmix(
         Every core by default. The result does not depend on it.
     progress : callable, optional
         Called now and then with the share that is done.
+
+    Raises
+    ------
+    ValueError
+        If there is song but none of it can be unmixed; the message says why.
 
     Examples
     --------
@@ -237,7 +197,7 @@ def unmix(
         done += len(residual)
 
     quality = chorus.render(keep, threads=threads, progress=stage(progress, 0.6, 1))
-    return Unmixing(whole[0], whole[1], chorus.fs, quality, chorus.delays)
+    return Unmixing(whole[0], whole[1], chorus.fs, quality, chorus.delays, chorus.offsets, chorus.clock_ppm)
 
 
 def _ignore(share: float) -> None:
@@ -254,54 +214,39 @@ def _as_paper(method: object, count: int | None) -> ZhangWhite | None:
     return method if isinstance(method, ZhangWhite) else ZhangWhite()
 
 
-def _find(block: Block, count: int | None, alone: bool, paper: ZhangWhite | None, progress: Progress) -> Found | None:
-    """In one block of many, a singer that the caller counted may be silent."""
-    if paper and count:
-        return cluster_bins(block, count, paper, progress) if frame_for(block) else None
-    return search(block, count if count and alone else 0, count or MOST_AT_ONCE, progress)
+def _report(faults: Counter[str], singers: int, count: int | None) -> None:
+    reasons = "; ".join(f"for {seconds} s, {reason}" for reason, seconds in faults.items())
+    if faults and not singers:
+        raise ValueError(f"there is song, but it cannot be unmixed: {reasons}; {WHY_TWO}")
+    if faults:
+        warnings.warn(f"some song is left in the residual: {reasons}", stacklevel=3)
+    if count and singers < count:
+        warnings.warn(f"n_sources is {count}, but the number of singers heard is {singers}", stacklevel=3)
 
 
-def _cut(sound: Sound, start: float) -> Iterator[_Span]:
-    edges = np.linspace(0, sound.frames, int(np.ceil(sound.frames / sound.fs / _BLOCK)) + 1).round().astype(int)
-    margin = round(_MARGIN * sound.fs)
-    for first, last in pairwise(edges.tolist()):
-        middle = start + (first + last) / 2 / sound.fs
-        yield _Span(sound, first, last, max(first - margin, 0), min(last + margin, sound.frames), middle)
-
-
-def _stages(spans: list[_Span], progress: Progress | None) -> Iterator[Progress]:
+def _stages(spans: list[Span], progress: Progress | None) -> Iterator[Progress]:
     shares = np.cumsum([0, *(span.stop - span.start for span in spans)])
     return (stage(progress, *pair) or _ignore for pair in pairwise((shares / shares[-1]).tolist()))
 
 
-def _check(sounds: tuple[Sound, ...], spans: list[_Span]) -> list[int]:
-    """The usable channels, in an order that depends on their sound alone. Empty for silence."""
-    fs, channels, longest = sounds[0].fs, sounds[0].channels, max(sound.frames for sound in sounds)
+def _as_recording(audio: Any, fs: float | None) -> Recording:
+    if are_recorders(audio):
+        recording = side_by_side(audio, fs)
+    elif isinstance(audio, np.ndarray | list | tuple) and (array := as_audio(audio)).dtype.kind != "f":
+        floats = array.astype(np.result_type(array, np.float32))  # Keeps its units.
+        recording = as_recording(ArraySound(floats, as_rate(fs)), None)
+    else:
+        recording = as_recording(audio, fs)
+    rate, channels = recording.fs, recording.sounds[0].channels
+    longest = max(sound.frames for sound in recording.sounds)
     if channels == 1:
-        raise ValueError(f"the audio has one channel; {_WHY_TWO}")
+        raise ValueError(f"the audio has one channel; {WHY_TWO}")
     if 0 < longest < channels:
         raise ValueError(f"the audio has shape {(longest, channels)}; give (samples, channels): audio.T")
-    if longest < SHORTEST * fs:
-        raise ValueError(f"the audio lasts {longest / fs:.3g} s, too short to separate; give {SHORTEST:g} s or more")
-    if fs > HIGHEST_RATE:
-        raise ValueError(f"fs is {fs:g} Hz; the limit is {HIGHEST_RATE:g}, so resample it")
-    used = usable_channels((block for sound in sounds for block in read_blocks(sound)), channels)
-    if len(used) == 1:
-        raise ValueError(f"only channel {used[0] + 1} is neither dead nor a copy; {_WHY_TWO}")
-    if len(used) > _core.SONG_MOST_CHANNELS:
-        raise ValueError(f"the audio has {len(used)} live channels; choose at most {_core.SONG_MOST_CHANNELS} of them")
-    if brief := sum(0 < sound.frames < SHORTEST * fs for sound in sounds):
+    if longest < SHORTEST * rate:
+        raise ValueError(f"the audio lasts {longest / rate:.3g} s, too short to separate; give {SHORTEST:g} s or more")
+    if rate > HIGHEST_RATE:
+        raise ValueError(f"fs is {rate:g} Hz; the limit is {HIGHEST_RATE:g}, so resample it")
+    if brief := sum(0 < sound.frames < SHORTEST * rate for sound in recording.sounds):
         warnings.warn(f"stretches shorter than {SHORTEST:g} s are left in the residual: {brief} of them", stacklevel=3)
-    for span in spans if used else ():
-        samples = span.read()
-        peakiness = [_peakiness(samples[:, channel]) for channel in used]
-        if any(peakiness):
-            return [used[place] for place in np.argsort(peakiness, kind="stable")[::-1]]
-    return used
-
-
-def _peakiness(samples: Samples) -> float:
-    """The same at any gain, and higher where song stands further out of the noise."""
-    steps = np.abs(np.diff(samples))
-    mean = steps.mean(dtype=np.float64) if len(steps) else 0.0
-    return float(np.mean(np.square(steps / mean))) if mean else 0.0
+    return recording

@@ -272,6 +272,7 @@ void fuzz_song(Draw& draw, const Control& control) {
   const song::Spectrogram cells(sound, draw.whole(channels, channels), noise, framing, control);
   const Size size = cells.frames() * cells.bins(), n = cells.channels();
   const auto drift = draw.numbers<double>(count * n, -1e-5, 1e-5);
+  const auto aperture = draw.chance() ? song::Aperture::kWide : song::Aperture::kCompact;
   switch (draw.below(4)) {
     case 0:
       expect(cells.power().size() == size && cells.weights().size() == size, "a value for each cell");
@@ -280,9 +281,19 @@ void fuzz_song(Draw& draw, const Control& control) {
       (void)cells.masked(draw.numbers<float>(count * size, 0, 1), control);
       break;
     case 1: {
-      song::Singers start{draw.whole(count, count), draw.numbers<float>(count * size / song::kTile, 0, 1), drift, {}};
-      if (draw.chance(0.3)) start.spatial = draw.numbers<float>(count * n * n * cells.bins(), 0, 1);
-      (void)song::fit_singers(cells, start, {draw.whole(0, 3), draw.whole<Size>(1, 9), draw.chance()}, control);
+      const auto presence = draw.numbers<float>((count + 1) * size / song::kTile, 0, 1);
+      song::Singers start{draw.whole(count, count), presence, drift, {}, {}};
+      const Size rows = count * song::channel_pairs(n).size();
+      if (draw.chance(0.3)) start.patterns = draw.numbers<float>(rows * 3 * cells.bins(), -1, 1);
+      if (draw.chance(0.3)) start.kernels = draw.numbers<float>(rows * 3 * song::kTaps, -1, 1);
+      const song::SingerOptions options{.iterations = draw.whole(0, 3),
+                                        .reach = draw.whole<Size>(1, 9),
+                                        .aperture = aperture,
+                                        .share = draw.number(0.1, 1),
+                                        .own = static_cast<float>(draw.number(0, 1)),
+                                        .rivalry = static_cast<float>(draw.number(0, 1)),
+                                        .masks = draw.chance()};
+      (void)song::fit_singers(cells, start, options, control);
       break;
     }
     case 2:
@@ -290,7 +301,7 @@ void fuzz_song(Draw& draw, const Control& control) {
                             control);
       break;
     default:
-      const song::WienerOptions options{draw.whole(1, 3), static_cast<float>(draw.number(0.1, 1))};
+      const song::WienerOptions options{draw.whole(1, 3), static_cast<float>(draw.number(0.1, 1)), aperture};
       (void)song::wiener_filter(cells, draw_samples(draw, count * sound.size()), drift, options, control);
   }
 }

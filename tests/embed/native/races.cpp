@@ -72,13 +72,13 @@ bool singers(Draw& draw) {
   const song::Framing framing{512, 256, 256};
   const song::Spectrogram cells(sound, 2, noise, framing);
   const auto masks = draw.numbers<float>(2 * cells.frames() * cells.bins(), 0, 1);
-  const song::Singers start{2, draw.numbers<float>(masks.size() / song::kTile, 0, 1), {0, 0, 0, 0}, {}};
+  const song::Singers start{2, draw.numbers<float>(3 * masks.size() / 2 / song::kTile, 0, 1), {0, 0, 0, 0}, {}, {}};
+  const song::SingerOptions options{.iterations = 3, .own = 0.4F, .rivalry = 1, .masks = true};
   return same_on_threads("spectrogram",
                          [&](const Control& c) { return song::Spectrogram(sound, 2, noise, framing, c).power(); }) &&
          same_on_threads("gram", [&](const Control& c) { return song::gram(sound, 200, c); }) &&
          same_on_threads("masks", [&](const Control& c) { return cells.masked(masks, c); }) &&
-         same_on_threads("singers",
-                         [&](const Control& c) { return fit_singers(cells, start, {3, 3, true}, c).masks; }) &&
+         same_on_threads("singers", [&](const Control& c) { return fit_singers(cells, start, options, c).masks; }) &&
          same_on_threads("lines", [&](const Control& c) { return fit_lines(cells, 2, {.iterations = 3}, c); }) &&
          same_on_threads("filter", [&](const Control& c) { return wiener_filter(cells, images, start.drift, {2}, c); });
 }

@@ -1,0 +1,54 @@
+"""What a block's sound says before any singer is sought: whether there is song, and what kind of array heard it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from timesep import _core
+from timesep.song._block import Block
+from timesep.song._evidence import lag_power
+
+FRAME = 1.024
+"""Seconds: several times the lags between hydrophones some 300 m apart, in a shallow sea."""
+
+# All are fitted to simulated seas.
+_LONGEST_LAG = 0.4  # Of a frame. Frames are doubled, up to twice, until they hold the lags so well.
+_LOUD, _LEAST_LOUD = 20.0, 2e-4  # Song has cells this many times their background, and this share of all.
+_LEAST_LAG_POWER = 100.0
+_STRETCH = 24  # Frames for which a moving singer's lags hold.
+_NEAR_HZ, _FAR_HZ = 4, (41, 59, 83)
+_LEAST_COMPACTNESS = 0.42  # A 1 m frame and a vector sensor gave over 0.5, and a 5 m frame under 0.4.
+
+
+def sings(block: Block) -> bool:
+    """Song rises far above the steady noise, and unlike a gust or a snap it does so in a few bins at a time."""
+    weights = block.spectrogram(FRAME).weights()[2:-3]  # Frames that hang over an end smear steady tones.
+    quiet = 1 - weights
+    usual = np.median(quiet[:, :: max(quiet.shape[1] // 256, 1)], axis=1, keepdims=True)
+    return bool(np.mean(quiet * np.float32(_LOUD / 2) < usual) >= _LEAST_LOUD)
+
+
+def frame_for(longest_lag: float) -> float:
+    """Seconds in the frames of the search on a wide array."""
+    return FRAME * 2.0 ** int(np.ceil(np.log2(np.clip(longest_lag / _LONGEST_LAG / FRAME, 1, 4))))
+
+
+def survey(block: Block, seconds: float) -> tuple[list[int], bool]:
+    """The channels that hear the same sound as another, at lags that hold for some seconds; and whether the array is
+    compact, so that bins far apart in a frame have nearly the same cross-spectrum."""
+    spectrogram, agreeing = block.spectrogram(seconds), set[int]()
+    near = far = 0.0
+    for pair in _core.song_pairs(spectrogram.channels):
+        cross = spectrogram.cross_spectra(*pair)
+        stretches = np.array([part.sum(axis=0) for part in np.array_split(cross, -(-len(cross) // _STRETCH))])
+        if lag_power(np.vstack([stretches, stretches.sum(axis=0)])).max() > _LEAST_LAG_POWER:
+            agreeing.update(pair)
+            coherence = np.abs(_correlations(cross[::4], round(_NEAR_HZ * seconds))).sum()
+            near += coherence**2
+            far += coherence * np.mean([_correlations(cross[::4], round(hz * seconds)).real.sum() for hz in _FAR_HZ])
+    return sorted(agreeing), far > _LEAST_COMPACTNESS * near
+
+
+def _correlations(cross: NDArray[np.complex64], bins: int) -> NDArray[np.complex64]:
+    """In each frame, between cells that many bins apart, as a share of the most that all frames could give."""
+    products = cross[:, bins:] * cross[:, :-bins].conj()
+    return np.asarray(products.sum(axis=1) / (np.abs(products).sum() + 1e-9))
