@@ -21,6 +21,7 @@ _WIDE_BAR, _COMPACT_BAR = 5.5, 12.0
 _OVER_BACKGROUND, _SHARES = 9.0, (0.02, 0.12)
 _LEAST_REPEATABILITY = 8.0  # Standard deviations. Under this, a class may be one chance sound, and needs that share.
 _RAY, _WANDER, _OUTLINE = 3, 15, 31  # Lags: a ray's width, how far motion moves it, and the width of a group of rays.
+_FULL_EXTENT = 110  # On an array whose lags are shorter than this, motion moves them less. Guessed.
 
 
 class Weakest(NamedTuple):
@@ -66,14 +67,16 @@ def odds_of_one(sums: Floats, presence: Floats, smallness: NDArray[np.float64], 
     else:
         cross, cells = cross_terms(sums)
         power = np.abs(ifft(cross / np.sqrt(cells + 8))) ** 2
-        rays, moving, outline = (uniform_filter1d(power, width, mode="wrap") for width in (_RAY, _WANDER, _OUTLINE))
-        lags = _cosines(moving - np.median(power[..., ::5], axis=2, keepdims=True) / np.float32(np.log(2)))
+        power -= np.median(power[..., ::5], axis=2, keepdims=True) / np.float32(np.log(2))
+        wander = round(_WANDER * min(_extent(power) / _FULL_EXTENT, 1) ** 2)
+        widths = min(_RAY, wander + 1), max(wander, 1), _OUTLINE
+        rays, moving, outline = (uniform_filter1d(power, width, mode="wrap") for width in widths)
         terms = {
-            "rays": _best_match(rays - outline),
+            "rays": _best_match(rays - outline, 2 * wander // 3),
             "phase, if small": _coherence(cross, cells) * small,
             "small": small,
             "meanwhile": _cosines(gaussian_filter1d(bands.sum(axis=1), bands.shape[2] / 15)),
-            "lags, in one unit": lags * in_one_unit,
+            "lags, in one unit": _cosines(moving) * in_one_unit,
         }
     weights, bar = (_COMPACT, _COMPACT_BAR) if compact else (_WIDE, _WIDE_BAR)
     odds = np.sum([weight * terms[name] for name, weight in weights.items()], axis=0) - bar
@@ -81,10 +84,17 @@ def odds_of_one(sums: Floats, presence: Floats, smallness: NDArray[np.float64], 
     return np.asarray(odds)
 
 
-def _best_match(profiles: Floats) -> Matrix:
+def _extent(power: Floats) -> int:
+    """The lag, either way, within which half of (classes, pairs, lags) lies."""
+    total = power.sum(axis=(0, 1))
+    within = np.cumsum((total + total[::-1])[: len(total) // 2])
+    return int(np.argmax(within >= within.max() / 2))
+
+
+def _best_match(profiles: Floats, most: int) -> Matrix:
     """For each two classes, the correlation of their (pairs, lags) at the shift where it is greatest for each pair."""
     profiles = profiles / (np.linalg.norm(profiles, axis=2, keepdims=True) + np.float32(1e-20))
-    shifted = (np.roll(profiles, shift, axis=2) for shift in range(2 * _WANDER // 3 + 1))
+    shifted = (np.roll(profiles, shift, axis=2) for shift in range(most + 1))
     best = np.max([np.einsum("jpl,kpl->jkp", profiles, other) for other in shifted], axis=0)
     return np.asarray(np.maximum(best, best.swapaxes(0, 1)).mean(axis=2), np.float64)
 
