@@ -24,6 +24,8 @@ _LEAST_BESIDE = 1.35  # For another singer, which is sought among fewer lags.
 _OVER_CHANCE = 1.5  # And it must be so many times the best at lags too far off to be a singer's.
 _LEAST_ECHO = 0.8  # For a channel with itself, which is sought among fewer still.
 _WEAKEST = 0.15  # Of the best agreement: what is less is a side lobe, or a far singer.
+_LONG_LAGS = slice(10, 125)  # Pooled lags: 0.04 to 0.5 s.
+_MOST_LOPSIDED = 1.4  # A 2 m pair gave up to 0.8, and a 300 m pair 2.2 or more.
 # These are guessed.
 _WIDEST = 2.8  # Seconds between the lags of two singers, on hydrophones 2 km apart.
 _TOLERANCE = 0.25  # Seconds of misalignment that cost less than the ends that a shift leaves without a partner.
@@ -52,6 +54,19 @@ def align(span: Span, block: Block, read: Callable[[Span], Block]) -> Aligned:
         span = span.shifted({channel: round(middle * fs) for channel, middle in middles.items()})
         block = read(span)
     return Aligned(span, block, float(longest))
+
+
+def lopsided(block: Block, one: int, other: int) -> bool:
+    """Whether two channels agree far more at some long lag than at its opposite.
+
+    A loud singer that is broadside to a wide pair makes it seem compact. But a compact pair's long lags come from
+    echoes, and lie alike on both sides, where another singer on a wide pair lies on one.
+    """
+    from scipy.ndimage import uniform_filter1d
+
+    agreement = uniform_filter1d(_agreement(_phases(block, one), _phases(block, other)), 3)
+    later, earlier = agreement[len(agreement) // 2 :], agreement[len(agreement) // 2 - 1 :: -1]
+    return bool(np.abs(later - earlier)[_LONG_LAGS].max() > _MOST_LOPSIDED)
 
 
 def _lags(block: Block, anchor: int, channels: list[int]) -> dict[int, NDArray[np.float64]]:

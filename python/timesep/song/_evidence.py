@@ -1,4 +1,4 @@
-"""What the summed cross-spectra of classes say: whether each is a singer of its own, and where it is."""
+"""The summed cross-spectra of classes, and their power against lag."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -10,7 +10,7 @@ import numpy as np
 from timesep._control import Progress
 from timesep.song._array import FRAME, frame_for, sings, survey
 from timesep.song._block import SEARCH_RATE, Block, working_rate
-from timesep.song._clocks import MOST_OFFSET, align
+from timesep.song._clocks import MOST_OFFSET, align, lopsided
 from timesep.song._method import Model
 from timesep.song._paper import ZhangWhite, cluster_bins
 from timesep.song._roster import Roster
@@ -73,7 +73,7 @@ class Scanner:
             found = cluster_bins(block, self._count, self._paper, progress)
         else:
             least, most = (self._count or 0) * alone, self._count or MOST_AT_ONCE
-            compact &= seconds == FRAME
+            compact = compact and seconds == FRAME and not (len(agreeing) == 2 and lopsided(block, *agreeing))
             found = search(block, FRAME / 2 if compact else seconds, compact, least, most, progress)
         shifts = np.divide(span.shifts, span.sound.fs)
         return Plan(span, found.model, agreeing, self.roster.add(found, span.time, shifts))
