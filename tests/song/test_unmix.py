@@ -48,7 +48,6 @@ def test_three_singers_on_two_hydrophones_are_counted_separated_and_placed():
         (2, {"wave_height": 1.0}, 10),
         (2, {"drift": 0.5, "sway": 0.05}, 10),
         (1, {"drift": 0.5, "sway": 0.05}, 25),
-        (2, {"chorus_db": -12}, 8),
         (2, {"spacing": 2000, "distance": 2500}, 5),
     ],
 )
@@ -56,6 +55,14 @@ def test_hard_scenes(singers, options, least_db):
     found = result(singers, 30.0, **options)
     assert found.n_sources == singers
     assert sdr(found.images, scene(singers, 30.0, **options).images).mean() > least_db
+
+
+def test_a_chorus_feeds_the_residual_and_gets_no_trusted_output():
+    sound, found = scene(2, 30.0, chorus_db=-12), result(2, 30.0, chorus_db=-12)
+    chorus = sound.audio - sound.images.sum(axis=0)
+    assert np.sum(found.quality_db >= 6) == 2
+    assert sdr(found.images, sound.images).min() > 8
+    assert np.sum(found.residual * chorus) > np.sum(chorus**2) / 4
 
 
 def test_quality_follows_the_true_ratio():

@@ -39,6 +39,8 @@ def weakest(classes: Classes) -> Weakest:
     assert classes.sums is not None
     presence, sums = classes.presence.clip(0), classes.sums.sum(axis=0)
     *singers, background = np.einsum("kbt,kbt->k", presence, presence).astype(np.float64) + 1e-30
+    heard = sums[..., 3, :].sum(axis=(0, 2))
+    sums = sums[:, heard >= heard.max() / 10]  # A pair with a channel that has stopped says little or nothing.
     energy, cells = np.array(singers), sums[..., 3, :].sum(axis=(1, 2), dtype=np.float64) + 1e-9
     smallness = -np.log(energy / energy.max() * cells / cells.max()) / 2
     odds = odds_of_one(sums, presence[:-1], smallness, classes.compact)
