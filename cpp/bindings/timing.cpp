@@ -27,7 +27,10 @@ struct HeldLabeller {
   Labeller labeller;
 
   HeldLabeller(const Doubles& times, const Doubles& features, const Doubles& log_odds, std::size_t n_features)
-      : times(times), features(features), log_odds(log_odds), labeller(as_events(times, features, log_odds), n_features) {}
+      : times(times),
+        features(features),
+        log_odds(log_odds),
+        labeller(as_events(times, features, log_odds), n_features) {}
 };
 
 }  // namespace
@@ -49,21 +52,26 @@ void bind_timing(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Rhythm, period, excess, count);
   PYBIND11_NUMPY_DTYPE(Residue, unassigned, doubt, crowd, run, echo_excess, echo_lag, echo_jitter);
   py::class_<HeldLabeller>(module, "Labeller")
-      .def(py::init<const Doubles&, const Doubles&, const Doubles&, std::size_t>(), "times"_a, "features"_a, "log_odds"_a, "n_features"_a)
+      .def(py::init<const Doubles&, const Doubles&, const Doubles&, std::size_t>(), "times"_a, "features"_a,
+           "log_odds"_a, "n_features"_a)
       .def(
           "propose",
           [](HeldLabeller& held, const Parameters& parameters, const Pruning& pruning, std::size_t end, int threads,
              const Progress& progress) {
-            without_gil(threads, progress, [&](const Control& control) { held.labeller.propose(parameters, pruning, end, control); });
+            without_gil(threads, progress,
+                        [&](const Control& control) { held.labeller.propose(parameters, pruning, end, control); });
           },
           "parameters"_a, "pruning"_a, "end"_a, py::kw_only(), "threads"_a, "progress"_a)
-      .def("keep", [](HeldLabeller& held, std::size_t end) { held.labeller.keep(end); }, "end"_a)
+      .def(
+          "keep", [](HeldLabeller& held, std::size_t end) { held.labeller.keep(end); }, "end"_a)
       .def_property_readonly("labelling", [](HeldLabeller& held) -> Labelling& { return held.labeller.labelling(); });
   module.def(
       "residues",
-      [](const Doubles& times, const Labelling& labelling, const std::vector<std::size_t>& edges, double step, int threads) -> py::array {
+      [](const Doubles& times, const Labelling& labelling, const std::vector<std::size_t>& edges, double step,
+         int threads) -> py::array {
         const auto view = as_span(times);
-        return to_array(without_gil(threads, {}, [&](const Control& control) { return residues(view, labelling, edges, step, control); }));
+        return to_array(without_gil(
+            threads, {}, [&](const Control& control) { return residues(view, labelling, edges, step, control); }));
       },
       "times"_a, "labelling"_a, "edges"_a, "step"_a, py::kw_only(), "threads"_a);
   module.def(
@@ -79,7 +87,8 @@ void bind_timing(py::module_& module) {
   module.def(
       "find_sources",
       [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const std::vector<Segment>& segments,
-         const std::vector<Feature>& described, const Labelling& labelling, std::optional<std::size_t> sources) -> py::array {
+         const std::vector<Feature>& described, const Labelling& labelling,
+         std::optional<std::size_t> sources) -> py::array {
         const Events events = as_events(times, features, log_odds);
         return to_array(without_gil(1, {}, [&](const Control& control) {
           return find_sources(events, segments, described, labelling, sources, control);

@@ -4,12 +4,12 @@ import enum
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Feature', 'Fit', 'Habits', 'Labelling', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'NO_CAP', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'Voice', 'check_map_size', 'detect_clicks', 'find_echoes', 'find_sequence', 'find_sources', 'fit', 'guess_drifting', 'label_shapes', 'listen', 'longest_clip', 'separate', 'song_gram', 'sum_pairs', 'whitened_clips']
+__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Echoes', 'Feature', 'Fit', 'Habits', 'Kind', 'Labeller', 'Labelling', 'MOST_CLASSES', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'Mixed', 'NO_CAP', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Segment', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'Voice', 'check_map_size', 'detect_clicks', 'find_rhythms', 'find_sequence', 'find_sources', 'fit', 'label_shapes', 'listen', 'longest_clip', 'residues', 'song_gram', 'song_pairs', 'sum_pairs', 'whitened_clips']
 class SteadySource:
     """
     A source whose intervals are independent and normal.
     """
-    fields: typing.ClassVar[list] = ['mean', 'std', 'miss', 'stagger', 'known_rhythm', 'known_miss', 'echo_of']
+    fields: typing.ClassVar[list] = ['mean', 'std', 'miss', 'stagger', 'known_rhythm', 'known_miss', 'echo_of', 'jitters', 'echo_lag']
     known_miss: bool
     known_rhythm: bool
     def __getstate__(self) -> dict:
@@ -25,10 +25,22 @@ class SteadySource:
         A copy with these fields changed.
         """
     @property
+    def echo_lag(self) -> float:
+        ...
+    @echo_lag.setter
+    def echo_lag(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
     def echo_of(self) -> int:
         ...
     @echo_of.setter
     def echo_of(self, arg1: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def jitters(self) -> list[float]:
+        ...
+    @jitters.setter
+    def jitters(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
         ...
     @property
     def mean(self) -> float:
@@ -117,9 +129,8 @@ class Drifting:
     """
     Trains that are born, wander, skip, pause and end.
     """
-    fields: typing.ClassVar[list] = ['period', 'spread', 'scale', 'gain', 'momentum', 'jump', 'birth', 'again', 'habits', 'price', 'storms', 'rhythmic']
+    fields: typing.ClassVar[list] = ['period', 'spread', 'scale', 'gain', 'momentum', 'jump', 'birth', 'again', 'habits', 'price', 'rhythmic']
     rhythmic: bool
-    storms: bool
     def __getstate__(self) -> dict:
         ...
     def __init__(self, **kwargs) -> None:
@@ -192,11 +203,40 @@ class Drifting:
     @spread.setter
     def spread(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+class Mixed:
+    """
+    Steady sources and classes of drifting train side by side.
+    """
+    fields: typing.ClassVar[list] = ['sources', 'classes']
+    def __getstate__(self) -> dict:
+        ...
+    def __init__(self, **kwargs) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, arg0: dict) -> None:
+        ...
+    def replace(self, **kwargs) -> Mixed:
+        """
+        A copy with these fields changed.
+        """
+    @property
+    def classes(self) -> list[Drifting]:
+        ...
+    @classes.setter
+    def classes(self, arg1: collections.abc.Sequence[Drifting]) -> None:
+        ...
+    @property
+    def sources(self) -> list[SteadySource]:
+        ...
+    @sources.setter
+    def sources(self, arg1: collections.abc.Sequence[SteadySource]) -> None:
+        ...
 class Clutter:
     """
     Events of no source.
     """
-    fields: typing.ClassVar[list] = ['rate', 'noise', 'bursts', 'gap']
+    fields: typing.ClassVar[list] = ['rate', 'noise', 'bursts', 'gap', 'gains', 'dead_time', 'off_time', 'on_time']
     def __getstate__(self) -> dict:
         ...
     def __init__(self, **kwargs) -> None:
@@ -216,6 +256,18 @@ class Clutter:
     def bursts(self, arg1: typing.Annotated[collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], "FixedSize(4)"]) -> None:
         ...
     @property
+    def dead_time(self) -> float:
+        ...
+    @dead_time.setter
+    def dead_time(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def gains(self) -> typing.Annotated[list[float], "FixedSize(11)"]:
+        ...
+    @gains.setter
+    def gains(self, arg1: typing.Annotated[collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], "FixedSize(11)"]) -> None:
+        ...
+    @property
     def gap(self) -> float:
         ...
     @gap.setter
@@ -228,16 +280,37 @@ class Clutter:
     def noise(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
+    def off_time(self) -> float:
+        ...
+    @off_time.setter
+    def off_time(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def on_time(self) -> float:
+        ...
+    @on_time.setter
+    def on_time(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
     def rate(self) -> float:
         ...
     @rate.setter
     def rate(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+class Kind(enum.Enum):
+    level: typing.ClassVar[Kind]
+    other: typing.ClassVar[Kind]
+    position: typing.ClassVar[Kind]
+    signature: typing.ClassVar[Kind]
+    @classmethod
+    def __new__(cls, value):
+        ...
 class Feature:
     """
     How one feature is spread, and how it wanders for each source.
     """
-    fields: typing.ClassVar[list] = ['origin', 'unit', 'turn', 'noise', 'least_noise', 'wander', 'outliers', 'telling', 'knots', 'log_density', 'edges', 'clutter']
+    fields: typing.ClassVar[list] = ['origin', 'unit', 'turn', 'noise', 'least_noise', 'wander', 'outliers', 'telling', 'knots', 'log_density', 'edges', 'clutter', 'kind', 'cells', 'regression', 'recent', 'bandwidth', 'echo_shift', 'echo_noise']
+    kind: Kind
     telling: bool
     def __getstate__(self) -> dict:
         ...
@@ -252,10 +325,34 @@ class Feature:
         A copy with these fields changed.
         """
     @property
+    def bandwidth(self) -> float:
+        ...
+    @bandwidth.setter
+    def bandwidth(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def cells(self) -> list[float]:
+        ...
+    @cells.setter
+    def cells(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
+        ...
+    @property
     def clutter(self) -> list[float]:
         ...
     @clutter.setter
     def clutter(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
+        ...
+    @property
+    def echo_noise(self) -> float:
+        ...
+    @echo_noise.setter
+    def echo_noise(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def echo_shift(self) -> float:
+        ...
+    @echo_shift.setter
+    def echo_shift(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
     def edges(self) -> list[float]:
@@ -300,6 +397,18 @@ class Feature:
     def outliers(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
+    def recent(self) -> float:
+        ...
+    @recent.setter
+    def recent(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def regression(self) -> list[float]:
+        ...
+    @regression.setter
+    def regression(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
+        ...
+    @property
     def turn(self) -> float:
         ...
     @turn.setter
@@ -317,13 +426,55 @@ class Feature:
     @wander.setter
     def wander(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+class Echoes:
+    """
+    How events are echoed.
+    """
+    fields: typing.ClassVar[list] = ['lag', 'spread', 'onset', 'share']
+    def __getstate__(self) -> dict:
+        ...
+    def __init__(self, **kwargs) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, arg0: dict) -> None:
+        ...
+    def replace(self, **kwargs) -> Echoes:
+        """
+        A copy with these fields changed.
+        """
+    @property
+    def lag(self) -> float:
+        ...
+    @lag.setter
+    def lag(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def onset(self) -> float:
+        ...
+    @onset.setter
+    def onset(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def share(self) -> float:
+        ...
+    @share.setter
+    def share(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def spread(self) -> float:
+        ...
+    @spread.setter
+    def spread(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
 class Parameters:
     """
     All that the search needs to label events.
     """
-    fields: typing.ClassVar[list] = ['model', 'clutter', 'features', 'step', 'echo_jitter']
+    fields: typing.ClassVar[list] = ['model', 'clutter', 'features', 'step', 'echo_jitter', 'echoes']
     clutter: Clutter
-    model: Steady | Drifting
+    echoes: Echoes
+    model: Steady | Drifting | Mixed
     def __getstate__(self) -> dict:
         ...
     def __init__(self, **kwargs) -> None:
@@ -354,6 +505,30 @@ class Parameters:
     @step.setter
     def step(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+class Segment:
+    """
+    Parameters that hold from one event on.
+    """
+    fields: typing.ClassVar[list] = ['first', 'parameters']
+    parameters: Parameters
+    def __getstate__(self) -> dict:
+        ...
+    def __init__(self, **kwargs) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, arg0: dict) -> None:
+        ...
+    def replace(self, **kwargs) -> Segment:
+        """
+        A copy with these fields changed.
+        """
+    @property
+    def first(self) -> int:
+        ...
+    @first.setter
+    def first(self, arg1: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
 class Timeout(enum.Enum):
     DROP: typing.ClassVar[Timeout]
     IGNORE: typing.ClassVar[Timeout]
@@ -365,9 +540,10 @@ class Pruning:
     """
     Which paths the search keeps.
     """
-    fields: typing.ClassVar[list] = ['margin', 'cap', 'merge', 'look_ahead', 'sum', 'timeout']
+    fields: typing.ClassVar[list] = ['margin', 'cap', 'merge', 'look_ahead', 'sum', 'timeout', 'restore']
     look_ahead: bool
     merge: bool
+    restore: bool
     sum: bool
     timeout: Timeout
     @staticmethod
@@ -423,6 +599,16 @@ class Fit:
     @property
     def parameters(self) -> Parameters:
         ...
+class Labeller:
+    def __init__(self, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], n_features: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def keep(self, end: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def propose(self, parameters: Parameters, pruning: Pruning, end: typing.SupportsInt | typing.SupportsIndex, *, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> None:
+        ...
+    @property
+    def labelling(self) -> Labelling:
+        ...
 class Stream:
     def __init__(self, parameters: Parameters) -> None:
         ...
@@ -430,7 +616,7 @@ class Stream:
         ...
     def push(self, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], now: typing.SupportsFloat | typing.SupportsIndex) -> Labelling:
         ...
-    def retune(self, parameters: Parameters) -> None:
+    def retune(self, segment: Segment) -> None:
         ...
     @property
     def delay(self) -> tuple[int, float]:
@@ -455,7 +641,7 @@ class Spectrogram:
         ...
     def fit_lines(self, count: typing.SupportsInt | typing.SupportsIndex, *, iterations: typing.SupportsInt | typing.SupportsIndex, dirichlet: typing.SupportsFloat | typing.SupportsIndex, noise_median: typing.SupportsFloat | typing.SupportsIndex, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
         ...
-    def fit_singers(self, presence: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], spatial: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None, *, iterations: typing.SupportsInt | typing.SupportsIndex, reach: typing.SupportsInt | typing.SupportsIndex, finish: bool, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32]]:
+    def fit_singers(self, presence: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], patterns: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None, kernels: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None, *, iterations: typing.SupportsInt | typing.SupportsIndex, reach: typing.SupportsInt | typing.SupportsIndex, compact: bool, share: typing.SupportsFloat | typing.SupportsIndex, sharpness: typing.SupportsFloat | typing.SupportsIndex, background: typing.SupportsFloat | typing.SupportsIndex, own: typing.SupportsFloat | typing.SupportsIndex, rivalry: typing.SupportsFloat | typing.SupportsIndex, masks: bool, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.float32]]:
         ...
     def masked(self, masks: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float32]:
         ...
@@ -463,7 +649,7 @@ class Spectrogram:
         ...
     def weights(self) -> numpy.typing.NDArray[numpy.float32]:
         ...
-    def wiener_filter(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, iterations: typing.SupportsInt | typing.SupportsIndex, contrast: typing.SupportsFloat | typing.SupportsIndex, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
+    def wiener_filter(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, iterations: typing.SupportsInt | typing.SupportsIndex, contrast: typing.SupportsFloat | typing.SupportsIndex, compact: bool, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
         ...
     @property
     def bins(self) -> int:
@@ -478,15 +664,13 @@ def check_map_size(rows: typing.SupportsFloat | typing.SupportsIndex, columns: t
     ...
 def detect_clicks(sound: typing.Any, options: DetectOptions, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
     ...
-def find_echoes(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], jitter: typing.SupportsFloat | typing.SupportsIndex, step: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
+def find_rhythms(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], step: typing.SupportsFloat | typing.SupportsIndex) -> numpy.ndarray:
     ...
 def find_sequence(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], interval: typing.SupportsFloat | typing.SupportsIndex, tolerance: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
     ...
-def find_sources(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], parameters: Parameters, labelling: Labelling, sources: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.ndarray:
+def find_sources(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], segments: collections.abc.Sequence[Segment], described: collections.abc.Sequence[Feature], labelling: Labelling, sources: typing.SupportsInt | typing.SupportsIndex | None) -> numpy.ndarray:
     ...
-def fit(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], starts: collections.abc.Sequence[Parameters], pruning: Pruning, *, iterations: typing.SupportsInt | typing.SupportsIndex, tolerance: typing.SupportsFloat | typing.SupportsIndex, hard: bool, threads: typing.SupportsInt | typing.SupportsIndex) -> list[Fit]:
-    ...
-def guess_drifting(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], step: typing.SupportsFloat | typing.SupportsIndex) -> Parameters:
+def fit(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], starts: collections.abc.Sequence[Parameters], pruning: Pruning, *, iterations: typing.SupportsInt | typing.SupportsIndex, tolerance: typing.SupportsFloat | typing.SupportsIndex, hard: bool, threads: typing.SupportsInt | typing.SupportsIndex, rival: typing.SupportsFloat | typing.SupportsIndex = ...) -> list[Fit]:
     ...
 def label_shapes(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], clips: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, sources: collections.abc.Sequence[SteadySource], timing: bool, templates: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None, last: bool, slack: typing.SupportsInt | typing.SupportsIndex, noise: typing.SupportsFloat | typing.SupportsIndex, detect: bool, width: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32], float]:
     ...
@@ -494,14 +678,17 @@ def listen(sound: typing.Any, options: DetectOptions, voices: collections.abc.Se
     ...
 def longest_clip(fs: typing.SupportsFloat | typing.SupportsIndex) -> int:
     ...
-def separate(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], log_odds: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], parameters: Parameters, pruning: Pruning, *, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> Labelling:
+def residues(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], labelling: Labelling, edges: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], step: typing.SupportsFloat | typing.SupportsIndex, *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.ndarray:
     ...
 def song_gram(rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float32]:
+    ...
+def song_pairs(channels: typing.SupportsInt | typing.SupportsIndex) -> list[tuple[int, int]]:
     ...
 def sum_pairs(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], intervals: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], widths: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, reaches: typing.Annotated[numpy.typing.ArrayLike, numpy.int64] | None = None, phase: Phase, start: typing.SupportsFloat | typing.SupportsIndex = 0.0, step: typing.SupportsFloat | typing.SupportsIndex = 1.7976931348623157e+308, columns: typing.SupportsInt | typing.SupportsIndex = 1, first_level: typing.SupportsInt | typing.SupportsIndex = 1, last_level: typing.SupportsInt | typing.SupportsIndex = 18446744073709551615, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: collections.abc.Callable[[float], typing.Any] | None = None) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.complex64]]:
     ...
 def whitened_clips(sound: typing.Any, options: DetectOptions, channel: typing.SupportsInt | typing.SupportsIndex, starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], length: typing.SupportsInt | typing.SupportsIndex, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None = None) -> numpy.typing.NDArray[numpy.float32]:
     ...
+MOST_CLASSES: int = 8
 MOST_FEATURES: int = 16
 MOST_SOURCES: int = 128
 MOST_STAGGER: int = 32

@@ -48,7 +48,8 @@ struct Habits {
   double end = 0.03;
 };
 
-/// A class of trains that are born, wander, skip, pause and end. Each follows its own log interval and that interval's scale.
+/// A class of trains that are born, wander, skip, pause and end. Each follows its own log interval and that interval's
+/// scale.
 struct Drifting {
   double period = 1.0;    ///< Typical interval of a train.
   double spread = 0.7;    ///< Scale of a new train's log interval about log `period`.

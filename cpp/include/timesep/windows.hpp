@@ -33,7 +33,8 @@ struct Residue {
 
 /// The residue of each window between consecutive `edges`, which count events.
 [[nodiscard]] std::vector<Residue> residues(std::span<const double> times, const Labelling& labelling,
-                                            std::span<const std::size_t> edges, double step, const Control& control = {});
+                                            std::span<const std::size_t> edges, double step,
+                                            const Control& control = {});
 
 /// `separate` with parameters that change along the way. The labels are those of a `Stream` that is retuned at the
 /// same events.

@@ -69,7 +69,8 @@ void maximise(Feature& feature, const Scene& scene, const Scene::Column& column,
   feature.telling = best.score > kFeatureCost + kDensityError * known;
 }
 
-void maximise_rates(Clutter& clutter, const Scene& scene, const Exposure& exposure, std::span<const Expectation> strays) {
+void maximise_rates(Clutter& clutter, const Scene& scene, const Exposure& exposure,
+                    std::span<const Expectation> strays) {
   std::array<double, Exposure::kTerms> counts;
   counts.fill(kLeastCount);
   std::array<double, Clutter::kBands> in_band = {};
@@ -136,7 +137,8 @@ Exposure::Exposure(const Scene& scene, const Clutter& clutter) {
   std::ranges::nth_element(gaps, usual);
   for (std::int32_t event = 1; event < scene.size(); ++event) {
     double gap = scene.time(event) - scene.time(event - 1);
-    if (clutter.off_time > 0.0) gap -= clutter.off_time * std::floor((gap + clutter.on_time) / (clutter.off_time + clutter.on_time));
+    if (clutter.off_time > 0.0)
+      gap -= clutter.off_time * std::floor((gap + clutter.on_time) / (clutter.off_time + clutter.on_time));
     gap = std::clamp(gap, 0.0, kLongestSilence * *usual);
     const double dead = std::min(gap, clutter.dead_time);
     auto& band = terms[scene.band(event)];

@@ -16,8 +16,7 @@ void within(double value, const char* name, double least, double most) {
 }
 
 void check(std::span<const Source> sources) {
-  require(sources.size() <= kMostSources, sources.size(), " sources are more than the limit of ",
-          kMostSources);
+  require(sources.size() <= kMostSources, sources.size(), " sources are more than the limit of ", kMostSources);
   for (const Source& source : sources) {
     require(source.mean >= kTiny && source.mean <= kHuge, "a source's mean is ", source.mean,
             "; give a positive interval");
@@ -28,7 +27,8 @@ void check(std::span<const Source> sources) {
     within(source.miss, "a source's miss", 0.0, 0.99);
     require(source.stagger.size() <= kMostStagger, "a stagger of ", source.stagger.size(),
             " intervals is more than the limit of ", kMostStagger);
-    require(source.jitters.empty() || source.jitters.size() == source.stagger.size(), "give a jitter for each interval of a stagger, or none");
+    require(source.jitters.empty() || source.jitters.size() == source.stagger.size(),
+            "give a jitter for each interval of a stagger, or none");
     for (const double jitter : source.jitters) within(jitter, "a jitter of a stagger", 1e-6, 1e6);
     for (const double interval : source.stagger) within(interval, "an interval of a stagger", kTiny, kHuge);
   }
@@ -66,7 +66,8 @@ void check(const Feature& feature) {
   within(feature.echo_noise, "a feature's echo_noise", 1e-6, 1e3);
   for (const double cell : feature.cells) within(cell, "a feature's cell", 0.0, 1e6);
   for (const double weight : feature.regression) within(weight, "a feature's regression", -kHuge, kHuge);
-  require(feature.cells.empty() || feature.cells.size() == feature.knots.size(), "a feature needs a cell for each knot, or none");
+  require(feature.cells.empty() || feature.cells.size() == feature.knots.size(),
+          "a feature needs a cell for each knot, or none");
   for (const double knot : feature.knots) within(knot, "a feature's knot", -kHuge, kHuge);
   for (const double edge : feature.edges) within(edge, "a feature's edge", -kHuge, kHuge);
   for (const double density : feature.log_density) within(density, "a feature's log_density", -30.0, 30.0);
@@ -114,8 +115,10 @@ void check(std::span<const Feature> features) {
 
 void check(const Parameters& parameters) {
   check(parameters.sources());
-  require(!parameters.plain() || !parameters.sources().empty(), "the plain model has no clutter; give it at least one source");
-  require(parameters.classes().size() <= kMostClasses, parameters.classes().size(), " classes are more than the limit of ", kMostClasses);
+  require(!parameters.plain() || !parameters.sources().empty(),
+          "the plain model has no clutter; give it at least one source");
+  require(parameters.classes().size() <= kMostClasses, parameters.classes().size(),
+          " classes are more than the limit of ", kMostClasses);
   for (const Drifting& drifting : parameters.classes()) {
     check(drifting);
     within(drifting.period / parameters.classes().front().period, "a class's period over the first's", 1e-9, 1e9);
@@ -142,12 +145,13 @@ void check(const Pruning& pruning, const Parameters& parameters, std::size_t eve
   require(pruning.margin > 0.0, "margin is ", pruning.margin, "; give a positive number of nats");
   require(pruning.cap > 0, "cap is 0; keep at least one path");
   if (pruning.margin < Pruning::kNoMargin || pruning.cap < Pruning::kNoCap || pruning.timeout == Timeout::kDrop) return;
-  require(parameters.classes().empty(), "the exact search needs steady sources; use the default search for drifting ones");
+  require(parameters.classes().empty(),
+          "the exact search needs steady sources; use the default search for drifting ones");
   // After n events there are about K n^(K-1) tuples of last events, or n^K if clutter may take the newest.
   const auto sources = static_cast<double>(parameters.sources().size());
-  const double paths = pruning.merge
-                           ? std::pow(events, sources + (parameters.plain() ? 0 : 1)) / (parameters.plain() ? 1.0 : sources + 1)
-                           : std::pow(sources + 1, events);
+  const double paths = pruning.merge ? std::pow(events, sources + (parameters.plain() ? 0 : 1)) /
+                                           (parameters.plain() ? 1.0 : sources + 1)
+                                     : std::pow(sources + 1, events);
   require(paths <= kMostPaths || std::pow(sources + 1, events) <= kMostPaths, "the exact search of ", events,
           " events and ", sources, " sources would keep about ", paths, " paths, and the limit is ", kMostPaths,
           "; use the default search, or fewer events");

@@ -78,7 +78,9 @@ Extent extent_of(const Parameters& parameters) {
 
 // Each kind of model alone, and without features, is the same search with less to carry.
 std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruning& pruning, Scene& scene) {
-  const auto with = [&]<class Model>() { return std::unique_ptr<Decoder>(new DecoderFor<Model>(parameters, pruning, scene)); };
+  const auto with = [&]<class Model>() {
+    return std::unique_ptr<Decoder>(new DecoderFor<Model>(parameters, pruning, scene));
+  };
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
   if (parameters.echo_jitter > 0.0) return with.operator()<EchoingModel>();
   if (parameters.classes().empty()) {
@@ -101,13 +103,16 @@ void Stitcher::use(const Parameters& parameters) {
     echoes_ = echoes_ || source.echo_of >= 0;
   }
   names_.resize(emitters_.size());
-  const auto same = [](const Emitter& a, const Emitter& b) { return a.echo_of == b.echo_of && alike(a.renewal, b.renewal); };
+  const auto same = [](const Emitter& a, const Emitter& b) {
+    return a.echo_of == b.echo_of && alike(a.renewal, b.renewal);
+  };
   if (!std::ranges::equal(before, emitters_, same)) {
     for (Recent& recent : recent_) recent.source = -1;
     return;
   }
   for (std::size_t k = 0; k < before.size(); ++k) {
-    std::tie(emitters_[k].train, emitters_[k].event, emitters_[k].heard) = std::tie(before[k].train, before[k].event, before[k].heard);
+    std::tie(emitters_[k].train, emitters_[k].event, emitters_[k].heard) =
+        std::tie(before[k].train, before[k].event, before[k].heard);
   }
 }
 

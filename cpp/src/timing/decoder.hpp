@@ -51,8 +51,7 @@ class Stitcher {
   /// Starts a piece whose first event, lead included, is `first`.
   void begin_piece(std::size_t first);
   /// Appends the labels of the next events. `times` are those of the piece.
-  void add(std::span<const Decision> decisions, std::span<const double> times,
-           Labelling& labelling);
+  void add(std::span<const Decision> decisions, std::span<const double> times, Labelling& labelling);
 
  private:
   struct Recent {

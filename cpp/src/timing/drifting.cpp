@@ -11,10 +11,10 @@ constexpr double kOpening = 2.0;      // Periods.
 constexpr double kOpeningRate = 0.5;  // Births a period.
 
 // The rest steer the pruning, and change no path's total. They were tuned on overlaid sperm whales.
-constexpr float kDearestBirth = -4.0F;  // What a birth costs beyond this is deferred to the train's first intervals,
-constexpr int kInstalments = 4;         // or it would be pruned before it had shown its worth.
-constexpr float kValueShare = 0.74F;    // Of a typical link's density, what an event fetches elsewhere.
-constexpr float kYoungValue = 2.0F;     // A young track cannot yet earn more than this many nats and half the rest.
+constexpr float kDearestBirth = -4.0F;   // What a birth costs beyond this is deferred to the train's first intervals,
+constexpr int kInstalments = 4;          // or it would be pruned before it had shown its worth.
+constexpr float kValueShare = 0.74F;     // Of a typical link's density, what an event fetches elsewhere.
+constexpr float kYoungValue = 2.0F;      // A young track cannot yet earn more than this many nats and half the rest.
 constexpr float kWorstOption = 2.5e-3F;  // An option's worth, over that of ending,
 constexpr float kWorstFirst = 6e-6F;     // and by itself for a second event.
 constexpr float kLoneEnd = 1e-13F;       // A train of one event is clutter by another name.
@@ -65,7 +65,8 @@ double DriftingModel<State>::clutter(std::int32_t event) {
   const double now = scene_.time(event);
   while (in_sight_ < scene_.size() && in_sight_ <= event + kReach && scene_.time(in_sight_) - now <= horizon_) {
     scene_.prepare(in_sight_ + 1);
-    const auto rate = static_cast<float>(std::clamp(scene_.clutter_rate(parameters_, in_sight_) * classes_.unit, 1e-30, 1e30));
+    const auto rate =
+        static_cast<float>(std::clamp(scene_.clutter_rate(parameters_, in_sight_) * classes_.unit, 1e-30, 1e30));
     clutter_.push_back(fast_log(rate));
     for (std::size_t k = 0; k < inverse_values_.size(); ++k) {
       std::vector<float>& inverse = inverse_values_[k];
@@ -155,9 +156,11 @@ TIMESEP_INLINE void DriftingModel<State>::look_ahead(const DriftingModel& model,
   const float owed = instalment * static_cast<float>(kInstalments - state.intervals);
   const float end = newborn ? kLoneEnd : filter.end(state) * (young ? fast_exp(-owed) : 1.0F);
   const auto price = static_cast<float>(model.parameters_.classes()[track.kind].price);
-  const float promise = state.intervals < 3 && price > kYoungValue ? fast_exp(0.5F * std::min(price - kYoungValue, 30.0F)) : 1.0F;
+  const float promise =
+      state.intervals < 3 && price > kYoungValue ? fast_exp(0.5F * std::min(price - kYoungValue, 30.0F)) : 1.0F;
 #pragma omp simd
-  for (int k = 0; k < padded; ++k) worth[k] = gaps[k] < longest ? bounded(worth[k] * densities[k] * promise, 0.0F, 1e25F) : 0.0F;
+  for (int k = 0; k < padded; ++k)
+    worth[k] = gaps[k] < longest ? bounded(worth[k] * densities[k] * promise, 0.0F, 1e25F) : 0.0F;
   float least = newborn ? kWorstFirst : std::max(end * kWorstOption, 1e-20F);
   for (; padded > kOptions; least *= 1.65F) {
     int options = 0;
@@ -212,7 +215,8 @@ template class DriftingModel<NoFeatures>;
 template class DriftingModel<FeatureStates>;
 
 Extent extent_of(const Drifting& drifting) {
-  return {drifting.period * std::max(12.0, 3.0 * std::exp(2.0 * drifting.spread)), DriftingModel<NoFeatures>::kReach, 64};
+  return {drifting.period * std::max(12.0, 3.0 * std::exp(2.0 * drifting.spread)), DriftingModel<NoFeatures>::kReach,
+          64};
 }
 
 double expected_births(const Parameters& parameters, double span) {

@@ -130,8 +130,9 @@ void fit_habits(Drifting& drifting, const Tally& tally) {
     const auto [regular, skip, pause, end] = tally.outcomes[regularity];
     const double total = regular + skip + pause + end + kPriorLinks;
     const Habits& prior = usual.habits[regularity];
-    drifting.habits[regularity] = {(skip + kPriorLinks * prior.skip) / total, (pause + kPriorLinks * prior.pause) / total,
-                             (end + kPriorLinks * prior.end) / total};
+    drifting.habits[regularity] = {(skip + kPriorLinks * prior.skip) / total,
+                                   (pause + kPriorLinks * prior.pause) / total,
+                                   (end + kPriorLinks * prior.end) / total};
     skips += skip;
   }
   drifting.again = std::min((tally.skipped - skips + 5.0 * usual.again) / (tally.skipped + 5.0), 0.7);

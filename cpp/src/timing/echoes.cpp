@@ -33,17 +33,22 @@ EchoFilter::Reading EchoFilter::read(const EchoState& state, std::int32_t event)
   Reading best;
   for (int k = 0; k < state.count; ++k) {
     const double scale = state.locked() ? jitter_ * std::sqrt(1.0 + state.missed + k) : spread_;
-    const double error = (scene_.time(event) - scene_.time(state.pending[k]) - (state.locked() ? state.lag : lag_)) / scale;
+    const double error =
+        (scene_.time(event) - scene_.time(state.pending[k]) - (state.locked() ? state.lag : lag_)) / scale;
     if (std::abs(error) > (state.locked() ? kJitters : kSpreads)) continue;
-    double score = log_echo_[state.locked()] + unechoed(state, k) + std::log(student(static_cast<float>(error * error)) / scale);
+    double score =
+        log_echo_[state.locked()] + unechoed(state, k) + std::log(student(static_cast<float>(error * error)) / scale);
     for (std::size_t f = 0; f < parameters_.features.size(); ++f) {
       const Feature& feature = parameters_.features[f];
       const Scene::Column& column = scene_.column(f);
-      const float change = column.values[event] - column.values[state.pending[k]] - static_cast<float>(feature.echo_shift);
+      const float change =
+          column.values[event] - column.values[state.pending[k]] - static_cast<float>(feature.echo_shift);
       if (!feature.telling || std::isnan(change)) continue;
-      const float noise = std::sqrt(static_cast<float>(feature.echo_noise * feature.echo_noise) + column.rounding[event]);
+      const float noise =
+          std::sqrt(static_cast<float>(feature.echo_noise * feature.echo_noise) + column.rounding[event]);
       const float z = wrap(change, static_cast<float>(feature.turn)) / noise;
-      score += fast_log(kEchoOutliers + (1.0F - kEchoOutliers) * student7(z * z) / noise * column.inverse_density[event]);
+      score +=
+          fast_log(kEchoOutliers + (1.0F - kEchoOutliers) * student7(z * z) / noise * column.inverse_density[event]);
     }
     if (score > best.score) best = {score, k};
   }
@@ -110,7 +115,8 @@ void maximise_echoes(Parameters& parameters, const Scene& scene, std::span<const
     const std::vector<float>& values = scene.column(f).values;
     changes.clear();
     for (std::size_t event = 0; event < echo.size(); ++event) {
-      if (echo[event] >= 0) changes.push_back(wrap(values[echo[event]] - values[event], static_cast<float>(feature.turn)));
+      if (echo[event] >= 0)
+        changes.push_back(wrap(values[echo[event]] - values[event], static_cast<float>(feature.turn)));
     }
     std::erase_if(changes, [](double change) { return std::isnan(change); });
     if (changes.size() < 3) continue;

@@ -7,7 +7,7 @@ namespace timesep {
 
 /// A track's echoes so far.
 struct EchoState {
-  static constexpr int kPending = 4;  ///< An echo comes before the fourth click after its own.
+  static constexpr int kPending = 4;   ///< An echo comes before the fourth click after its own.
   static constexpr int kPatience = 6;  ///< Clicks without an echo after which the lag is forgotten. A guess.
 
   std::array<std::int32_t, kPending> pending = {};  ///< Clicks whose echo may still come, the oldest first.

@@ -14,8 +14,8 @@ struct Pass {
   double likelihood = 0.0;
 };
 
-Pass expect(const Parameters& parameters, Scene& scene, const Exposure& exposure, const FitOptions& options,
-            bool last, const Worker& worker) {
+Pass expect(const Parameters& parameters, Scene& scene, const Exposure& exposure, const FitOptions& options, bool last,
+            const Worker& worker) {
   const auto decoder = Decoder::make(parameters, options.pruning.value_or(Pruning::suited_to(parameters)), scene);
   decoder->outcome.wants_expectations = !options.hard && !last;
   decoder->run(scene.size(), std::numeric_limits<double>::infinity(), worker.check);

@@ -18,8 +18,9 @@ IntervalFilter::IntervalFilter(const Drifting& drifting, double step, double uni
       rhythmic_(drifting.rhythmic) {
   for (std::size_t regularity = 0; regularity < habits_.size(); ++regularity) {
     const auto [skip, pause, end] = drifting.habits[regularity];
-    habits_[regularity] = {static_cast<float>(1.0 - skip - pause - end), static_cast<float>(skip * (1.0 - drifting.again)),
-                     static_cast<float>(pause), static_cast<float>(end)};
+    habits_[regularity] = {static_cast<float>(1.0 - skip - pause - end),
+                           static_cast<float>(skip * (1.0 - drifting.again)), static_cast<float>(pause),
+                           static_cast<float>(end)};
   }
 }
 

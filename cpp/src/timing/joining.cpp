@@ -13,14 +13,14 @@ namespace {
 using namespace paths;
 
 // These bound the work, and are guesses.
-constexpr int kGlance = 3;             // Fixes ahead over which the move of one piece is judged.
-constexpr int kLeastLook = 12; // A swap is judged over this many,
-constexpr int kMostLook = 64;          // or up to this many
-constexpr double kLookMoments = 4.0;   // within this time.
-constexpr double kHopeless = 25.0;     // Nats by which a move may trail, part of the way through.
-constexpr std::size_t kTentative = 48;  // Chains that are offered each piece: the latest that are no sources,
+constexpr int kGlance = 3;               // Fixes ahead over which the move of one piece is judged.
+constexpr int kLeastLook = 12;           // A swap is judged over this many,
+constexpr int kMostLook = 64;            // or up to this many
+constexpr double kLookMoments = 4.0;     // within this time.
+constexpr double kHopeless = 25.0;       // Nats by which a move may trail, part of the way through.
+constexpr std::size_t kTentative = 48;   // Chains that are offered each piece: the latest that are no sources,
 constexpr std::size_t kConfirmed = 256;  // the latest that are,
-constexpr std::size_t kUpcoming = 8;    // and the next to start.
+constexpr std::size_t kUpcoming = 8;     // and the next to start.
 constexpr int kRounds = 8;
 constexpr double kEnough = 0.01;  // Nats for each piece that a sweep must gain for another to follow.
 
@@ -64,12 +64,14 @@ class Joiner {
   }
 
   // The best `most` sources. The first needs only to beat clutter: a birth is the price of another.
-  [[nodiscard]] std::vector<std::vector<Index>> sources(std::size_t most = std::numeric_limits<std::size_t>::max()) const {
+  [[nodiscard]] std::vector<std::vector<Index>> sources(
+      std::size_t most = std::numeric_limits<std::size_t>::max()) const {
     std::vector<std::vector<Index>> sources;
     for (const auto& [score, first] : chains()) {
       std::vector<Index> own;
       for (Index piece = first; piece != kNoPiece; piece = next_[piece]) own.push_back(piece);
-      const bool vouched = sources.empty() && std::ranges::any_of(own, [&](Index piece) { return model_.pieces[piece].train >= 0; });
+      const bool vouched =
+          sources.empty() && std::ranges::any_of(own, [&](Index piece) { return model_.pieces[piece].train >= 0; });
       const double margin = model_.pieces[first].fixes > 0 ? kMargin : 0.0;
       const double bar = vouched ? std::min(birth, 0.0) - model_.blind_birth : birth + margin;
       if (sources.size() == most || score <= bar) continue;
@@ -210,7 +212,8 @@ class Joiner {
         joined = {};
       }
       const double trial = look(them.path, piece, false) - opening;
-      if (trial < -kHopeless - (own.tail == kNoPiece ? birth : 0.0) && (them.head == kNoPiece || own.tail == kNoPiece)) return;
+      if (trial < -kHopeless - (own.tail == kNoPiece ? birth : 0.0) && (them.head == kNoPiece || own.tail == kNoPiece))
+        return;
       const double taken = model_.take(joined, piece).total;
       if (rest != kNoPiece || them.head != kNoPiece) {
         consider(Kind::kMove, other, alone, without,
@@ -231,7 +234,9 @@ class Joiner {
     for (const Index other : live_) offer(other);
     for (std::size_t k = 1; model_.pieces[piece].train < 0 && k <= std::min(kUpcoming, upcoming_.size()); ++k) {
       const Index other = chain_of_[upcoming_[upcoming_.size() - k]];
-      if (other != kNoPiece && chains_[other].tail == kNoPiece && chains_[other].head == upcoming_[upcoming_.size() - k]) offer(other);
+      if (other != kNoPiece && chains_[other].tail == kNoPiece &&
+          chains_[other].head == upcoming_[upcoming_.size() - k])
+        offer(other);
     }
 
     // That no other source fits does not show that this one does: only features can.
@@ -294,7 +299,8 @@ class Joiner {
 // How fast sources move is not known, so it is tried over a range, and the best after two sweeps is kept.
 double likeliest_moment(PathModel& model, double birth, const Control& control) {
   std::pair best(0.0, 16.0 * model.gap);
-  for (double moment = kLeastMoment * model.gap; !model.axes.empty() && moment <= std::min(model.span, kMostMoment * model.gap); moment *= 4.0) {
+  for (double moment = kLeastMoment * model.gap;
+       !model.axes.empty() && moment <= std::min(model.span, kMostMoment * model.gap); moment *= 4.0) {
     model.start(moment);
     Joiner joiner(model, birth);
     joiner.sweep(control);
@@ -316,7 +322,9 @@ Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& 
   double clutter = kFirstClutter;
   for (int round = 0; round < kRounds; ++round) {
     const double gained = joiner.sweep(control);
-    if (gained < 1.0 + kEnough * static_cast<double>(model.pieces.size()) && round > 0 && (model.axes.empty() || clutter == 1.0)) break;
+    if (gained < 1.0 + kEnough * static_cast<double>(model.pieces.size()) && round > 0 &&
+        (model.axes.empty() || clutter == 1.0))
+      break;
     clutter = std::min(kAnnealing * clutter, 1.0);
     if (round + 2 < kRounds) model.maximise(joiner.sources(), clutter);
   }

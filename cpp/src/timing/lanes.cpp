@@ -26,7 +26,8 @@ bool touches(const PathModel& model, const Stretch& own, bool last, const Stretc
     const Piece& piece = model.pieces[own.pieces[last ? own.pieces.size() - 1 - k : k]];
     if (piece.fixes == 0) continue;
     const std::int32_t fix = piece.first_fix + (last ? piece.fixes - 1 : 0);
-    const auto end = std::ranges::upper_bound(other.pieces, model.fixes[fix].time, {}, [&](std::int32_t one) { return model.pieces[one].start; });
+    const auto end = std::ranges::upper_bound(other.pieces, model.fixes[fix].time, {},
+                                              [&](std::int32_t one) { return model.pieces[one].start; });
     Path path;
     for (auto one = end - std::min(end - other.pieces.begin(), kHistory); one != end; ++one) model.take(path, *one);
     if (model.closeness(path, fix) > 0.0F) return true;
@@ -40,7 +41,8 @@ double overlap(const PathModel& model, const Stretch& earlier, const Stretch& la
   double shared = 0.0;
   for (const std::int32_t k : later.pieces) {
     const Piece& one = model.pieces[k];
-    for (auto other = earlier.pieces.begin(); one.train >= 0 && other != earlier.pieces.end() && model.pieces[*other].start < one.end; ++other) {
+    for (auto other = earlier.pieces.begin();
+         one.train >= 0 && other != earlier.pieces.end() && model.pieces[*other].start < one.end; ++other) {
       const Piece& two = model.pieces[*other];
       const double both = std::min(one.end, two.end) - std::max(one.start, two.start);
       if (two.train >= 0 && both > 0.0) shared += one.count * both / (one.end - one.start);
@@ -50,10 +52,12 @@ double overlap(const PathModel& model, const Stretch& earlier, const Stretch& la
 }
 
 bool are_lanes(const PathModel& model, const Stretch& earlier, const Stretch& later) {
-  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + kLaneLag * model.moment) return false;
+  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + kLaneLag * model.moment)
+    return false;
   if (later.start > earlier.end) return touches(model, later, false, earlier);
   const bool outlasts = later.end > earlier.end;
-  return touches(model, later, false, earlier) && touches(model, outlasts ? earlier : later, true, outlasts ? later : earlier) &&
+  return touches(model, later, false, earlier) &&
+         touches(model, outlasts ? earlier : later, true, outlasts ? later : earlier) &&
          overlap(model, earlier, later) < kLaneOverlap * (earlier.events + later.events);
 }
 
@@ -65,7 +69,8 @@ void merge_lanes(const PathModel& model, std::vector<Pieces>& sources) {
   for (std::size_t source = 0; source < sources.size(); ++source) {
     for (const std::int32_t k : std::exchange(sources[source], {})) {
       const Piece& piece = model.pieces[k];
-      if (stretches.empty() || stretches.back().source != source || piece.start > stretches.back().end + kLongSilence * model.moment) {
+      if (stretches.empty() || stretches.back().source != source ||
+          piece.start > stretches.back().end + kLongSilence * model.moment) {
         stretches.push_back({{}, source, piece.start, piece.end});
       }
       Stretch& stretch = stretches.back();
@@ -76,12 +81,14 @@ void merge_lanes(const PathModel& model, std::vector<Pieces>& sources) {
   }
   std::ranges::stable_sort(stretches, {}, &Stretch::start);
   for (auto later = stretches.begin(); later != stretches.end(); ++later) {
-    const auto earlier = std::find_if(stretches.begin(), later, [&](const Stretch& one) { return are_lanes(model, one, *later); });
+    const auto earlier =
+        std::find_if(stretches.begin(), later, [&](const Stretch& one) { return are_lanes(model, one, *later); });
     if (earlier == later) continue;
     // If it outlasts the earlier one, the source goes on as it did.
     const std::size_t replaced = later->source;
     for (auto rest = later + 1; later->end > earlier->end && rest != stretches.end(); ++rest) {
-      if (rest->source == replaced || rest->source == earlier->source) rest->source = replaced + earlier->source - rest->source;
+      if (rest->source == replaced || rest->source == earlier->source)
+        rest->source = replaced + earlier->source - rest->source;
     }
     Pieces& pieces = earlier->pieces;
     const auto middle = pieces.insert(pieces.end(), later->pieces.begin(), later->pieces.end());
@@ -90,7 +97,8 @@ void merge_lanes(const PathModel& model, std::vector<Pieces>& sources) {
     earlier->events += later->events;
     later->pieces.clear();
   }
-  for (const Stretch& stretch : stretches) sources[stretch.source].insert(sources[stretch.source].end(), stretch.pieces.begin(), stretch.pieces.end());
+  for (const Stretch& stretch : stretches)
+    sources[stretch.source].insert(sources[stretch.source].end(), stretch.pieces.begin(), stretch.pieces.end());
   std::erase_if(sources, [](const Pieces& pieces) { return pieces.empty(); });
   for (Pieces& pieces : sources) std::ranges::sort(pieces);
   std::ranges::sort(sources);

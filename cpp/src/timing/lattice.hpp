@@ -12,7 +12,7 @@ struct Choice {
 
   std::int32_t previous = -1;  ///< The event that it follows or echoes, or -1.
   std::int16_t source = kClutter;
-  std::int16_t detail = 0;     ///< For the model's own use.
+  std::int16_t detail = 0;  ///< For the model's own use.
 };
 
 struct Decision {

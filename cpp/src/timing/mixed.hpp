@@ -15,7 +15,9 @@ class MixedModel {
   static constexpr double kBestWait = DriftingPart::kBestWait;
 
   MixedModel(const Parameters& parameters, Scene& scene, const Extent& extent)
-      : steady_(parameters, scene, extent), drifting_(parameters, scene, extent), drifts_(!parameters.classes().empty()) {}
+      : steady_(parameters, scene, extent),
+        drifting_(parameters, scene, extent),
+        drifts_(!parameters.classes().empty()) {}
 
   [[nodiscard]] std::size_t initial_tracks() const { return steady_.initial_tracks(); }
   [[nodiscard]] std::size_t most_tracks() const { return initial_tracks() + DriftingPart::most_tracks(); }

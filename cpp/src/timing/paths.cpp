@@ -47,10 +47,14 @@ float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& af
   if (std::isnan(change)) return 0.0F;
   const auto [turn, scatter, wander] = cues[cue];
   const bool burst = after.train < 0;
-  const auto variance = burst ? kBurstVariance : static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
+  const auto variance =
+      burst ? kBurstVariance
+            : static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
   const float error = wrap(change, static_cast<float>(turn));
   // Once the value may be anywhere, whose variance is about 1, it says nothing.
-  const float lost = burst ? std::max(kBurstOutliers, static_cast<float>(1.0 - moment / std::max(after.start - before.end, moment))) : std::max(kCueOutliers, variance / (variance + 1.0F));
+  const float lost =
+      burst ? std::max(kBurstOutliers, static_cast<float>(1.0 - moment / std::max(after.start - before.end, moment)))
+            : std::max(kCueOutliers, variance / (variance + 1.0F));
   const float ratio = student7(error * error / variance) / std::sqrt(variance) * std::min(head.inverse_density, 20.0F);
   return fast_log(lost + (1.0F - lost) * ratio);
 }
@@ -64,8 +68,11 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   Gain gain;
   if (directed) {
     // A source that makes long trains is well in range, and so is seldom lost in a silence.
-    const double loss = train && path.train != kNoPiece ? 1.0 / (1.0 + std::min(piece.count, pieces[path.train].count) / kLongTrain) : 1.0;
-    gain.total = log_silence[train][bin_of(std::abs(silence))] - std::abs(silence) * loss * (1.0 / (kLostMoments * moment) + kLostInSpan / span);
+    const double loss = train && path.train != kNoPiece
+                            ? 1.0 / (1.0 + std::min(piece.count, pieces[path.train].count) / kLongTrain)
+                            : 1.0;
+    gain.total = log_silence[train][bin_of(std::abs(silence))] -
+                 std::abs(silence) * loss * (1.0 / (kLostMoments * moment) + kLostInSpan / span);
   } else {
     const double pause = kPause * std::max(interval, (busy.end - busy.start) / std::max(busy.count - 1, 1));
     const auto pauses = static_cast<float>(std::clamp(silence / pause, 0.0, 1e9));
@@ -100,7 +107,9 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
   const float kept = 1.0F - lost;
   const float spread = brief ? 2.0F / 3 * age * age * age : 2.0F * (age - lost) - lost * lost;
   // Errors are alike for a while, so fixes that come quickly teach little.
-  const float redundancy = 1.0F + kCorrelation / (static_cast<float>(path.directed ? std::min(elapsed / moment, 1e6) : 1e6) + 0.1F * kCorrelation);
+  const float redundancy =
+      1.0F +
+      kCorrelation / (static_cast<float>(path.directed ? std::min(elapsed / moment, 1e6) : 1e6) + 0.1F * kCorrelation);
   path.agility = 1.0F + (path.agility - 1.0F) * fast_exp(-age * kAgilityFade);
   float density = 0.0F;
   float growth = 0.0F;
@@ -110,7 +119,8 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
     const auto turn = static_cast<float>(axis.turn);
     const auto rate_spread = static_cast<float>(std::pow(axis.rate * memory, 2)) * path.agility;
     const auto drift = static_cast<float>(axis.drift * memory);
-    const float noise = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fixes[fix].share * (fitting ? 1.0F : kCaution);
+    const float noise = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fixes[fix].share *
+                        (fitting ? 1.0F : kCaution);
     auto& [value, rate, variance, covariance, rate_variance] = path.states[a];
     if (variance < 0.0F) {
       if (std::isnan(seen.value)) continue;
@@ -120,7 +130,8 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
     }
     value += drift * age + (rate - drift) * lost;
     rate = drift + (rate - drift) * kept;
-    variance += lost * (2.0F * covariance + lost * rate_variance) + rate_spread * spread + static_cast<float>(axis.wander * memory) * age;
+    variance += lost * (2.0F * covariance + lost * rate_variance) + rate_spread * spread +
+                static_cast<float>(axis.wander * memory) * age;
     covariance = kept * (covariance + lost * rate_variance) + rate_spread * lost * lost;
     rate_variance = kept * kept * rate_variance + rate_spread * lost * (1.0F + kept);
     const float swung = a == 0 ? fixes[fix].heading - path.heading : 0.0F;
@@ -132,7 +143,8 @@ float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
     const float total = variance + noise;
     const float surprise = error * error / total;
     density += fitting ? -0.5F * (std::min(surprise, kMostSurprise) + fast_log(total)) / redundancy
-                       : -0.5F * fast_log(total / (kNormalPeak * kNormalPeak)) - 0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
+                       : -0.5F * fast_log(total / (kNormalPeak * kNormalPeak)) -
+                             0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
     // The error says as much of the source's agility as the path's own variance is of the total.
     growth += (std::min(surprise, kAgilitySurprise) - 1.0F) * variance / total / redundancy;
     // A surprise is blamed on a turn, by widening the state, and not on the measurement.
@@ -175,7 +187,9 @@ float PathModel::closeness(Path path, std::int32_t fix) const {
     anywhere -= std::isnan(value(fix, a).value) ? 0.0F : fast_log(static_cast<float>(axes[a].range));
     // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
     Path::State& state = path.states[a];
-    if (state.variance >= 0.0F) state.variance += static_cast<float>(std::pow(kLaneLag * moment / memory * state.rate, 2) + std::pow(kLaneWidth * axes[a].scatter, 2));
+    if (state.variance >= 0.0F)
+      state.variance += static_cast<float>(std::pow(kLaneLag * moment / memory * state.rate, 2) +
+                                           std::pow(kLaneWidth * axes[a].scatter, 2));
   }
   return follow(path, fix) - anywhere;
 }

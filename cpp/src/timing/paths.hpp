@@ -18,8 +18,8 @@ inline constexpr std::int32_t kNoPiece = -1;
 /// A measurement of a path: a stray event, or the median of a few events of a train, whose errors are not independent.
 struct Fix {
   double time;
-  float share;        ///< Of one event's variance, what is left in the median.
-  float log_clutter;  ///< Log density of clutter at its values.
+  float share;           ///< Of one event's variance, what is left in the median.
+  float log_clutter;     ///< Log density of clutter at its values.
   float heading = 0.0F;  ///< How far the array has swung by then, on the first axis.
 };
 
@@ -33,14 +33,16 @@ struct Piece {
   std::int32_t train = -1;  ///< Counts the pieces that are trains.
   float first_pace = 0.0F;  ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
   float last_pace = 0.0F;
-  bool diffuse = false;  ///< Whether its events come from all over, so that it has no fixes and is on no path.
+  bool diffuse = false;      ///< Whether its events come from all over, so that it has no fixes and is on no path.
   float jitter = 0.0F;       ///< Of a steady source, over its interval; 0 for others.
   float evidence = 0.0F;     ///< Log likelihood ratio of its intervals to those of clutter.
   float log_clutter = 0.0F;  ///< Log rate of clutter of its size as it starts.
 
   static constexpr int kSizes = 6;
   /// 0 for a train, and for a burst one more than the octave of its count.
-  [[nodiscard]] int size() const { return train >= 0 ? 0 : std::min<int>(std::bit_width(static_cast<unsigned>(count)), kSizes - 1); }
+  [[nodiscard]] int size() const {
+    return train >= 0 ? 0 : std::min<int>(std::bit_width(static_cast<unsigned>(count)), kSizes - 1);
+  }
 };
 
 /// A feature that identifies. A source's value has a rate, which forgets over `PathModel::memory`.
@@ -75,7 +77,7 @@ struct Path {
   bool directed = false;          ///< Whether any piece has had a fix.
   float agility = 1.0F;           ///< Its own variance of rates over the usual, which a near source has more of.
   double time = 0.0;              ///< Of the states,
-  float heading = 0.0F;  ///< and `Fix::heading` then.
+  float heading = 0.0F;           ///< and `Fix::heading` then.
   std::array<State, kMostAxes> states;
 };
 
@@ -105,8 +107,8 @@ class PathModel {
   std::vector<Measurement> heads, tails;  ///< By piece, then cue.
   std::int32_t trains = 0;
   double events = 0.0;
-  double span = 1.0;                      ///< Of all events,
-  double gap = 1.0;                       ///< and the typical gap between them.
+  double span = 1.0;  ///< Of all events,
+  double gap = 1.0;   ///< and the typical gap between them.
 
   double log_span = 0.0;
   double blind_birth = 0.0;  ///< Nats more for a source that starts with no direction.
@@ -118,7 +120,9 @@ class PathModel {
   std::array<float, 2> log_overlap = {};
   std::array<float, Piece::kSizes> log_size = {};  ///< Of a source's bursts.
 
-  [[nodiscard]] const Measurement& value(std::int32_t fix, std::size_t axis) const { return values[fix * axes.size() + axis]; }
+  [[nodiscard]] const Measurement& value(std::int32_t fix, std::size_t axis) const {
+    return values[fix * axes.size() + axis];
+  }
 
   /// Adds a piece to `path`, with at most `most` of its fixes.
   Gain take(Path& path, std::int32_t piece, int most = kAll) const;
@@ -142,7 +146,6 @@ class PathModel {
   void maximise(Sources sources, double share);
 
  private:
-
   [[nodiscard]] double shortest() const;
   [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
   [[nodiscard]] Path within(const Piece& busy, std::int32_t fix) const;

@@ -11,7 +11,7 @@ namespace {
 
 using namespace paths;
 
-constexpr int kCells = 64;  // Of a density.
+constexpr int kCells = 64;                 // Of a density.
 constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to.
 
 // The density of clutter along one axis, in one stretch of time.
@@ -38,7 +38,8 @@ class Density {
   [[nodiscard]] float log_at(float value, bool own) const {
     if (std::isnan(value)) return 0.0F;
     const double near = std::max(cells_[cell(value)] - (own ? kernel_[0] : 0.0), 0.0);
-    return fast_log(static_cast<float>((near * kCells + kFlatPrior) / ((count_ - (own ? 1.0 : 0.0) + kFlatPrior) * axis_.range)));
+    return fast_log(
+        static_cast<float>((near * kCells + kFlatPrior) / ((count_ - (own ? 1.0 : 0.0) + kFlatPrior) * axis_.range)));
   }
 
  private:
@@ -128,13 +129,16 @@ double PathModel::flank_intensity(std::int32_t index) const {
   const std::int32_t low = std::max(index - kLocal, 0);
   const std::int32_t high = std::min<std::int32_t>(index + kLocal, std::ssize(pieces) - 1);
   const double from = low > 0 ? std::max(piece.start - reach, pieces[low].start) : piece.start - reach;
-  const double to = high + 1 < std::ssize(pieces) ? std::min(piece.start + reach, pieces[high].start) : piece.start + reach;
+  const double to =
+      high + 1 < std::ssize(pieces) ? std::min(piece.start + reach, pieces[high].start) : piece.start + reach;
   std::array<double, 4> counts = {};  // On each side, and on each diagonal, one of which a moving source fills.
   auto other = std::ranges::lower_bound(pieces.begin() + low, pieces.begin() + index, from, {}, &Piece::start);
   for (; other <= pieces.begin() + high && other->start <= to; ++other) {
     if (other->train >= 0) continue;
     const auto offset = [&](std::size_t a) {
-      return wrap(value(other->first_fix, a).value - value(piece.first_fix, a).value, static_cast<float>(axes[a].turn)) / axes[a].scatter;
+      return wrap(value(other->first_fix, a).value - value(piece.first_fix, a).value,
+                  static_cast<float>(axes[a].turn)) /
+             axes[a].scatter;
     };
     std::size_t a = 0;
     while (a < axes.size() && std::abs(offset(a)) < kFlankOuter) ++a;
@@ -228,7 +232,8 @@ void PathModel::maximise_silences(Sources sources) {
     for (int bin = 0; bin < kGapBins; ++bin) {
       const auto& own = counts[train];
       const double smooth = 0.5 * own[bin] + 0.25 * (own[std::max(bin - 1, 0)] + own[std::min(bin + 1, kGapBins - 1)]);
-      log_silence[train][bin] = static_cast<float>(std::log((smooth + kSilencePrior * prior[bin] / total) / (links * width_of(bin))));
+      log_silence[train][bin] =
+          static_cast<float>(std::log((smooth + kSilencePrior * prior[bin] / total) / (links * width_of(bin))));
     }
     log_overlap[train] = static_cast<float>(std::log((overlaps[train] + 0.3) / (busy_time + 10.0 * moment)));
   }
@@ -245,7 +250,8 @@ void PathModel::maximise_drift(Sources sources) {
         for (std::int32_t fix = pieces[index].first_fix; fix < pieces[index].first_fix + pieces[index].fixes; ++fix) {
           if (std::isnan(value(fix, a).value)) continue;
           if (before >= 0) {
-            moved += wrap(value(fix, a).value - value(before, a).value, static_cast<float>(axes[a].turn)) - (a == 0 ? fixes[fix].heading - fixes[before].heading : 0.0F);
+            moved += wrap(value(fix, a).value - value(before, a).value, static_cast<float>(axes[a].turn)) -
+                     (a == 0 ? fixes[fix].heading - fixes[before].heading : 0.0F);
             time += fixes[fix].time - fixes[before].time;
           }
           before = fix;
@@ -269,8 +275,10 @@ void PathModel::maximise_motion(Sources sources) {
       for (std::size_t k = 0; k < source.size() && left > 0; ++k, --left) {
         const Piece& piece = pieces[source[k]];
         // Long bursts and trains are the least likely to be clutter. A machine says little of how animals move.
-        const double weight = std::pow(std::min<std::size_t>(piece.count, kFixEvents), kCountWeight) * (piece.jitter > 0.0F ? 0.01 : 1.0);
-        for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + std::min<std::int32_t>(piece.fixes, kMostFitted); ++fix) {
+        const double weight =
+            std::pow(std::min<std::size_t>(piece.count, kFixEvents), kCountWeight) * (piece.jitter > 0.0F ? 0.01 : 1.0);
+        for (std::int32_t fix = piece.first_fix;
+             fix < piece.first_fix + std::min<std::int32_t>(piece.fixes, kMostFitted); ++fix) {
           if (!path.directed || fixes[fix].time >= path.time) score += weight * follow(path, fix, true);
         }
       }
@@ -281,14 +289,15 @@ void PathModel::maximise_motion(Sources sources) {
   for (Axis& axis : axes) {
     climb(axis.scatter, 1.3, axis.least_scatter, axis.most_scatter, best, motion);
     if (axis.moves) climb(axis.rate, 1.6, 0.1 * axis.scatter / span, axis.scatter / gap, best, motion);
-    climb(axis.wander, 3.0, 0.1 * axis.scatter * axis.scatter / span, axis.scatter * axis.scatter / (kQuickestWander * moment), best, motion);
+    climb(axis.wander, 3.0, 0.1 * axis.scatter * axis.scatter / span,
+          axis.scatter * axis.scatter / (kQuickestWander * moment), best, motion);
   }
   double quickest = span;
   for (const Axis& axis : axes) quickest = std::min(quickest, axis.scatter / axis.rate);
   if (total > 1) {
-  climb(memory, 1.6, kLeastMemory * quickest, kMostMemory * quickest, best, motion);
-  memory = std::clamp(memory, kLeastMemory * quickest, kMostMemory * quickest);
-  moment = std::min(quickest, kMostMoment * gap);
+    climb(memory, 1.6, kLeastMemory * quickest, kMostMemory * quickest, best, motion);
+    memory = std::clamp(memory, kLeastMemory * quickest, kMostMemory * quickest);
+    moment = std::min(quickest, kMostMoment * gap);
   }
 }
 

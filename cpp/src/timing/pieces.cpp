@@ -38,9 +38,11 @@ PieceMaker::PieceMaker(const Events& events, std::span<const Feature> features, 
 }
 
 // Appends the median of each `wanted` feature over `some` events. Returns whether any is known.
-bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted, std::vector<Measurement>& medians) const {
+bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted,
+                             std::vector<Measurement>& medians) const {
   std::array<std::array<Measurement, kMostFeatures>, kFixEvents> rows;
-  for (std::size_t k = 0; k < some.size(); ++k) measure(features_, &events_.features[some[k] * features_.size()], rows[k].data());
+  for (std::size_t k = 0; k < some.size(); ++k)
+    measure(features_, &events_.features[some[k] * features_.size()], rows[k].data());
   bool any = false;
   for (const std::size_t f : wanted) {
     Measurement& median = medians.emplace_back(rows[0][f]);
@@ -58,7 +60,10 @@ bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted, 
     const double middle = quantile(known, 0.5);
     for (double& offset : known) offset = std::abs(offset - middle);
     median.value = wrap(median.value + static_cast<float>(middle), turn);
-    median.rounding = std::max(median.rounding, static_cast<float>(std::pow(quantile(known, 0.49), 2) - std::pow(2.0 * features_[f].noise, 2)));  // Events that disagree say little.
+    median.rounding =
+        std::max(median.rounding,
+                 static_cast<float>(std::pow(quantile(known, 0.49), 2) -
+                                    std::pow(2.0 * features_[f].noise, 2)));  // Events that disagree say little.
   }
   return any;
 }
@@ -68,7 +73,8 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
   const std::int32_t low = std::max(own.front() - kLocal, 0);
   const std::int32_t high = std::min<std::int32_t>(own.front() + kLocal, std::ssize(times) - 1);
   const double gap = std::min((times[high] - times[low]) / (high - low), model_.gap);
-  const bool brief = piece.jitter == 0.0F && piece.end - piece.start <= std::min(kBurstLength, kBurstPause * (piece.count - 1)) * gap;
+  const bool brief =
+      piece.jitter == 0.0F && piece.end - piece.start <= std::min(kBurstLength, kBurstPause * (piece.count - 1)) * gap;
 
   const bool swept = !axes_.empty() && model_.axes[0].turn > 0.0 && note_swings(own);
   piece.first_fix = static_cast<std::int32_t>(model_.fixes.size());
@@ -78,7 +84,8 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
     const Indices some = own.subspan(begin, std::min((part + 1) * own.size() / parts - begin, kFixEvents));
     if (add_medians(some, axes_, model_.values)) {
       const double time = 0.5 * (times[some[some.size() / 2]] + times[some[(some.size() - 1) / 2]]);
-      model_.fixes.push_back({time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / static_cast<float>(some.size()), 0.0F});
+      model_.fixes.push_back(
+          {time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / static_cast<float>(some.size()), 0.0F});
       ++piece.fixes;
     }
     model_.values.resize(model_.fixes.size() * axes_.size());
@@ -86,10 +93,15 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
   std::int32_t diffuse = 0;
   for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + piece.fixes && piece.count > 1; ++fix) {
     const Axis& axis = model_.axes[0];
-    diffuse += model_.value(fix, 0).rounding > std::pow(std::max(kDiffuse * axis.range, kBurstWidth * axis.scatter), 2) ? 1 : 0;
+    diffuse += model_.value(fix, 0).rounding > std::pow(std::max(kDiffuse * axis.range, kBurstWidth * axis.scatter), 2)
+                   ? 1
+                   : 0;
   }
-  const auto is_noise = [&](std::int32_t event) { return std::ranges::binary_search(self_noise_, direction_of(event)); };
-  piece.diffuse = (!swept && 3 * diffuse > piece.fixes) || (!self_noise_.empty() && 3 * std::ranges::count_if(own, is_noise) > piece.count);
+  const auto is_noise = [&](std::int32_t event) {
+    return std::ranges::binary_search(self_noise_, direction_of(event));
+  };
+  piece.diffuse = (!swept && 3 * diffuse > piece.fixes) ||
+                  (!self_noise_.empty() && 3 * std::ranges::count_if(own, is_noise) > piece.count);
   if (piece.diffuse) {
     piece.fixes = 0;
     model_.fixes.resize(piece.first_fix);
@@ -118,16 +130,21 @@ std::int32_t PieceMaker::append(const Piece& piece, Indices own) {
 bool PieceMaker::note_swings(Indices own) {
   const std::size_t known = swings_.size();
   const Feature& feature = features_[axes_[0]];
-  const auto value = [&](std::size_t k) { return events_.features[own[k] * features_.size() + axes_[0]] / feature.unit; };
+  const auto value = [&](std::size_t k) {
+    return events_.features[own[k] * features_.size() + axes_[0]] / feature.unit;
+  };
   std::vector<Swing> run;
   std::size_t steps = 0;
   double total = 0.0;
   for (std::size_t k = 1; k <= own.size(); ++k) {
     const double change = k < own.size() ? std::remainder(value(k) - value(k - 1), feature.turn) : 0.0;
-    const bool large = std::abs(change) > kSwingStep * feature.noise && std::abs(change) < 2.0 * kLeastSwing * feature.turn;
+    const bool large =
+        std::abs(change) > kSwingStep * feature.noise && std::abs(change) < 2.0 * kLeastSwing * feature.turn;
     if (!large || change * total < 0.0) {
-      const bool even = std::ranges::all_of(run, [&](const Swing& step) { return 2.0 * std::abs(step.change) < std::abs(total); });
-      if (run.size() >= kSwingSteps && std::abs(total) > kLeastSwing * feature.turn && even) swings_.insert(swings_.end(), run.begin(), run.end());
+      const bool even =
+          std::ranges::all_of(run, [&](const Swing& step) { return 2.0 * std::abs(step.change) < std::abs(total); });
+      if (run.size() >= kSwingSteps && std::abs(total) > kLeastSwing * feature.turn && even)
+        swings_.insert(swings_.end(), run.begin(), run.end());
       run.clear();
       total = 0.0;
     }
@@ -150,7 +167,9 @@ void PieceMaker::find_swings() {
     double total = 0.0;
     for (; end != swings_.end() && end->start <= reached; ++end) {
       if (end->end <= reached) continue;
-      total += steps.emplace_back(Swing{reached, end->end, end->change * (end->end - reached) / (end->end - end->start)}).change;
+      total +=
+          steps.emplace_back(Swing{reached, end->end, end->change * (end->end - reached) / (end->end - end->start)})
+              .change;
       reached = end->end;
     }
     const auto stays = [&](const Piece& piece) {
@@ -158,7 +177,8 @@ void PieceMaker::find_swings() {
       const auto own = std::span(model_.fixes).subspan(piece.first_fix, piece.fixes);
       const auto before = std::ranges::upper_bound(own.subspan(1), first->start, {}, &Fix::time) - own.begin() - 1;
       const auto after = std::ranges::lower_bound(own.first(own.size() - 1), reached, {}, &Fix::time) - own.begin();
-      const float change = model_.value(piece.first_fix + after, 0).value - model_.value(piece.first_fix + before, 0).value;
+      const float change =
+          model_.value(piece.first_fix + after, 0).value - model_.value(piece.first_fix + before, 0).value;
       return 3.0 * std::abs(wrap(change, static_cast<float>(model_.axes[0].turn))) < std::abs(total);
     };
     if (std::ranges::any_of(model_.pieces, stays)) continue;
@@ -174,11 +194,14 @@ std::int32_t PieceMaker::add_to_burst(const Piece& piece, Indices own, double ga
   const auto count = static_cast<std::int32_t>(model_.pieces.size());
   for (std::int32_t k = count - 1; k >= std::max(count - kOpenBursts, 0); --k) {
     Piece& burst = model_.pieces[k];
-    if (burst.train >= 0 || piece.start > burst.end + kBurstPause * gap || piece.start > burst.start + kBurstLength * gap) continue;
+    if (burst.train >= 0 || piece.start > burst.end + kBurstPause * gap ||
+        piece.start > burst.start + kBurstLength * gap)
+      continue;
     bool near = true;
     for (std::size_t a = 0; a < axes_.size(); ++a) {
       const float change = model_.value(piece.first_fix, a).value - model_.value(burst.first_fix, a).value;
-      near = near && std::abs(wrap(change, static_cast<float>(model_.axes[a].turn))) <= kBurstWidth * model_.axes[a].scatter;
+      near = near &&
+             std::abs(wrap(change, static_cast<float>(model_.axes[a].turn))) <= kBurstWidth * model_.axes[a].scatter;
     }
     if (!near) continue;
     burst.end = std::max(burst.end, piece.end);
@@ -196,14 +219,16 @@ PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {
     const Feature& feature = features_[axes_[a]];
     double value = events_.features[event * features_.size() + axes_[a]] / feature.unit;
     if (feature.turn > 0.0) value -= std::remainder(value, kSameAngle * feature.turn);
-    direction[a] = std::isnan(value) ? 1e30F : static_cast<float>(std::clamp(value - feature.origin / feature.unit, -1e6, 1e6));
+    direction[a] =
+        std::isnan(value) ? 1e30F : static_cast<float>(std::clamp(value - feature.origin / feature.unit, -1e6, 1e6));
   }
   return direction;
 }
 
 void PieceMaker::find_self_noise(Indices strays) {
   std::vector<Direction> ordered;
-  for (const std::int32_t event : std::ranges::any_of(model_.axes, &Axis::moves) ? strays : Indices{}) ordered.push_back(direction_of(event));
+  for (const std::int32_t event : std::ranges::any_of(model_.axes, &Axis::moves) ? strays : Indices{})
+    ordered.push_back(direction_of(event));
   std::ranges::sort(ordered);
   for (auto first = ordered.begin(), end = first; first != ordered.end(); first = end) {
     end = std::find_if(first, ordered.end(), [&](const auto& other) { return other != *first; });
@@ -213,7 +238,8 @@ void PieceMaker::find_self_noise(Indices strays) {
       return std::abs(other[a] - (*first)[a]) < kRepeatReach * model_.axes[a].range;
     };
     const auto count_near = [&](auto other, auto last) {
-      for (; repeats >= kLeastRepeats && other != last && near(*other, 0) && others * kRepeatExcess < repeats; ++other) {
+      for (; repeats >= kLeastRepeats && other != last && near(*other, 0) && others * kRepeatExcess < repeats;
+           ++other) {
         std::size_t a = 1;
         while (a < axes_.size() && near(*other, a)) ++a;
         others += a == axes_.size() ? 1 : 0;

@@ -13,7 +13,8 @@ class PieceMaker {
   using Indices = std::span<const std::int32_t>;
 
   /// Gives `model` its axes, and as its cues the other features that are `telling`.
-  PieceMaker(const Events& events, std::span<const Feature> features, const std::vector<bool>& telling, PathModel& model);
+  PieceMaker(const Events& events, std::span<const Feature> features, const std::vector<bool>& telling,
+             PathModel& model);
 
   /// Adds `piece`, whose events are `own`, and returns its number. Pieces come in order of their starts.
   ///

@@ -15,18 +15,18 @@ namespace timesep {
 namespace {
 
 // All are guesses.
-constexpr std::size_t kLags = 24;      // A train is seen if its next event is among this many.
-constexpr double kEven = 0.05;         // Change of interval, as a share, below which three events are evenly spaced,
-constexpr double kNearly = 3 * kEven;  // and below which they are a little off.
-constexpr double kEvenShare = 0.6;     // Of the events of a train, those that are evenly spaced.
-constexpr double kFewestTicks = 10.0;  // Of the clock, in an interval that can show a rhythm.
+constexpr std::size_t kLags = 24;        // A train is seen if its next event is among this many.
+constexpr double kEven = 0.05;           // Change of interval, as a share, below which three events are evenly spaced,
+constexpr double kNearly = 3 * kEven;    // and below which they are a little off.
+constexpr double kEvenShare = 0.6;       // Of the events of a train, those that are evenly spaced.
+constexpr double kFewestTicks = 10.0;    // Of the clock, in an interval that can show a rhythm.
 constexpr double kLongestPeriod = 60.0;  // In typical gaps.
-constexpr std::size_t kRunLags = 8;    // A single run's next event is among this many.
-constexpr float kRunScale = 0.03F;     // Of the change in its interval.
+constexpr std::size_t kRunLags = 8;      // A single run's next event is among this many.
+constexpr float kRunScale = 0.03F;       // Of the change in its interval.
 constexpr float kRunGoesOn = 0.9F;
-constexpr float kOwnChance = 0.8F;     // Events in an interval that its own would add to the clutter.
-constexpr double kSteadier = 0.25;     // An echo's lag changes by less than this share of its train's interval's change.
-constexpr std::size_t kEchoLags = 4;   // An echo is seen if it is among this many events after its click.
+constexpr float kOwnChance = 0.8F;    // Events in an interval that its own would add to the clutter.
+constexpr double kSteadier = 0.25;    // An echo's lag changes by less than this share of its train's interval's change.
+constexpr std::size_t kEchoLags = 4;  // An echo is seen if it is among this many events after its click.
 constexpr std::size_t kEchoLinks = 32;  // Links of a window that are looked at in one round,
 constexpr std::size_t kEchoRounds = 8;  // of so many, while the excess lasts.
 
@@ -60,25 +60,26 @@ void find_echoes(std::span<const double> times, const Labelling& labelling, std:
   double chance = 0.0;
   const std::size_t stride = (end - first) / kEchoLinks | 1U;
   const std::size_t rounds = std::min(kEchoRounds, stride);
-  for (std::size_t round = 0; round < rounds && (round < 2 || static_cast<double>(lags.size()) > chance + 1.0); ++round) {
-  for (std::size_t click = first + round * stride / rounds; click < end; click += stride) {
-    if (labelling.trains[click] < 0) continue;
-    const std::size_t before = previous(click);
-    const std::size_t earliest = before == end ? end : previous(before);
-    if (earliest == end) continue;
-    const double interval = times[click] - times[before];
-    const double swing = std::min(std::abs(interval - (times[before] - times[earliest])), kEven * interval);
-    const double reach = std::max(kSteadier * swing, 1.01 * step);
-    if (reach > 0.5 * swing) continue;
-    const auto [change, lag] = steadiest_lag(times, labelling, before, click, end, 0.0);
-    // Chance is the same test a little to either side, where the clicks of a train at a like pace also fall.
-    for (const double side : {-3.0, 3.0}) {
-      chance += steadiest_lag(times, labelling, before, click, end, side * reach).first < reach ? 0.5 : 0.0;
+  for (std::size_t round = 0; round < rounds && (round < 2 || static_cast<double>(lags.size()) > chance + 1.0);
+       ++round) {
+    for (std::size_t click = first + round * stride / rounds; click < end; click += stride) {
+      if (labelling.trains[click] < 0) continue;
+      const std::size_t before = previous(click);
+      const std::size_t earliest = before == end ? end : previous(before);
+      if (earliest == end) continue;
+      const double interval = times[click] - times[before];
+      const double swing = std::min(std::abs(interval - (times[before] - times[earliest])), kEven * interval);
+      const double reach = std::max(kSteadier * swing, 1.01 * step);
+      if (reach > 0.5 * swing) continue;
+      const auto [change, lag] = steadiest_lag(times, labelling, before, click, end, 0.0);
+      // Chance is the same test a little to either side, where the clicks of a train at a like pace also fall.
+      for (const double side : {-3.0, 3.0}) {
+        chance += steadiest_lag(times, labelling, before, click, end, side * reach).first < reach ? 0.5 : 0.0;
+      }
+      if (change >= reach) continue;
+      lags.push_back(lag);
+      changes.push_back(change);
     }
-    if (change >= reach) continue;
-    lags.push_back(lag);
-    changes.push_back(change);
-  }
   }
   if (lags.empty()) return;
   const auto hits = static_cast<double>(lags.size());
@@ -133,9 +134,10 @@ Residue residue_of(std::span<const double> times, const Labelling& labelling, st
   }
   const std::size_t count = end - first;
   const auto [crowd, run] = clutter.size() > 4 ? find_rhythms(clutter, step) : std::array<Rhythm, 2>{};
-  const Rhythm shared = shared_run(times.subspan(first, count), std::span(labelling.trains).subspan(first, count), step);
-  Residue residue{static_cast<double>(clutter.size()) / static_cast<double>(count), 1.0 - confidence / static_cast<double>(count), crowd,
-                  run.excess >= shared.excess ? run : shared};
+  const Rhythm shared =
+      shared_run(times.subspan(first, count), std::span(labelling.trains).subspan(first, count), step);
+  Residue residue{static_cast<double>(clutter.size()) / static_cast<double>(count),
+                  1.0 - confidence / static_cast<double>(count), crowd, run.excess >= shared.excess ? run : shared};
   find_echoes(times, labelling, first, end, step, residue);
   return residue;
 }
@@ -179,7 +181,8 @@ std::array<Rhythm, 2> find_rhythms(std::span<const double> times, double step) {
         (std::abs(change) < kEven ? even : uneven)[bin] += 1.0F;
         if (k - second > kRunLags) continue;
         // The events that an interval passes over say how many come by chance.
-        const Run run = runs[second % kRing][lag].then(change, 0.5F * static_cast<float>(lag + k - second - 2) + kOwnChance);
+        const Run run =
+            runs[second % kRing][lag].then(change, 0.5F * static_cast<float>(lag + k - second - 2) + kOwnChance);
         Run& known = runs[k % kRing][k - second];
         if (run.evidence > known.evidence) known = run;
         if (run.evidence > best.first.evidence) best = {run, interval};
@@ -202,7 +205,8 @@ std::array<Rhythm, 2> find_rhythms(std::span<const double> times, double step) {
 
 std::vector<Residue> residues(std::span<const double> times, const Labelling& labelling,
                               std::span<const std::size_t> edges, double step, const Control& control) {
-  require(labelling.confidence.size() == labelling.trains.size() && (labelling.echo_of.empty() || labelling.echo_of.size() == labelling.trains.size()),
+  require(labelling.confidence.size() == labelling.trains.size() &&
+              (labelling.echo_of.empty() || labelling.echo_of.size() == labelling.trains.size()),
           "the labelling has ", labelling.trains.size(), " trains; give as many of its other values");
   std::vector<Residue> all(std::max<std::size_t>(edges.size(), 1) - 1);
   parallel_for(all.size(), control, [&](std::size_t window, const Worker& /*worker*/) {

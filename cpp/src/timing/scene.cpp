@@ -22,7 +22,9 @@ void measure(std::span<const Feature> features, const double* row, Measurement* 
     const std::size_t low = std::max<std::size_t>(above, 1) - 1;
     const std::size_t high = std::min(above, knots.size() - 1);
     const double share = low == high ? 0.0 : (value - knots[low]) / (knots[high] - knots[low]);
-    const auto at = [&](const std::vector<double>& y) { return static_cast<float>(y[low] + share * (y[high] - y[low])); };
+    const auto at = [&](const std::vector<double>& y) {
+      return static_cast<float>(y[low] + share * (y[high] - y[low]));
+    };
     const float cell = feature.cells.empty() ? 0.0F : at(feature.cells);
     // A value and the state that it is compared with are both rounded, each with a variance of cell^2 / 12.
     measurements[f] = {static_cast<float>(value), fast_exp(-at(feature.log_density)), cell * cell / 6};
@@ -81,7 +83,8 @@ void Scene::prepare_bursts(std::int32_t event) {
   bursts_.push_back(bursts);
   constexpr int kMiddle = Clutter::kBands / 2;
   const double mean = event > kRecent ? (time(event - 1) - time(event - 1 - kRecent)) / (kRecent * gap) : 1.0;
-  bands_.push_back(kMiddle - std::ilogb(std::clamp(mean * std::numbers::sqrt2, 1.0 / (1 << kMiddle), 1.0 * (1 << kMiddle))));
+  bands_.push_back(kMiddle -
+                   std::ilogb(std::clamp(mean * std::numbers::sqrt2, 1.0 / (1 << kMiddle), 1.0 * (1 << kMiddle))));
 }
 
 double Scene::inverse_odds(std::int32_t event) const {

@@ -94,7 +94,8 @@ class Search {
     for (const Survivor& path : survivors_) ranks_.push_back(path.score + path.wait);
     const double before = count == undecided() && survivors_.size() > 1 ? evidence() : kImpossible;
     const auto agrees = lattice_.decide(count, ranks_, !pruning_.sum, outcome_);
-    for (Decision& decision : std::span(outcome_.decisions).last(cut_ > 0.0F ? count : 0)) decision.confidence /= 1.0F + kCutDoubt * cut_;
+    for (Decision& decision : std::span(outcome_.decisions).last(cut_ > 0.0F ? count : 0))
+      decision.confidence /= 1.0F + kCutDoubt * cut_;
     for (std::size_t s = 0; s < survivors_.size(); ++s) {
       if (!agrees[s]) survivors_[s].score = kImpossible;
     }

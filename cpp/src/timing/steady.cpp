@@ -68,7 +68,8 @@ Renewal::Renewal(const Source& source, double step, bool plain) : plain_(plain),
   for (std::size_t k = 0; k + 1 < 2 * cycle.size(); ++k) offsets_.push_back(offsets_.back() + cycle[k % cycle.size()]);
   stretches_.push_back(0.0);
   for (std::size_t k = 0; k + 1 < offsets_.size(); ++k) {
-    stretches_.push_back(stretches_.back() + (source.jitters.empty() || plain ? 1.0 : std::pow(source.jitters[k % cycle.size()], 2)));
+    stretches_.push_back(stretches_.back() +
+                         (source.jitters.empty() || plain ? 1.0 : std::pow(source.jitters[k % cycle.size()], 2)));
   }
   longest_phase_ = static_cast<int>(std::ranges::max_element(cycle) - cycle.begin());
   mean_ = offsets_[cycle.size()] / static_cast<double>(cycle.size());
@@ -171,7 +172,8 @@ void maximise_sources(Parameters& parameters, const Scene& scene, std::span<cons
     source.std = std::sqrt(squares / (plain ? tally.links : tally.links - 1.0));
     source.mean = renewals[k].mean() + shift;
     for (std::size_t phase = 0; phase < source.stagger.size(); ++phase) {
-      source.stagger[phase] += std::max(tally.phase_error[phase] / (tally.phase_links[phase] + 0.1), -0.5 * source.stagger[phase]);
+      source.stagger[phase] +=
+          std::max(tally.phase_error[phase] / (tally.phase_links[phase] + 0.1), -0.5 * source.stagger[phase]);
     }
     source.mean = std::max(source.mean, 1e-3 * renewals[k].mean());
     source.std = std::max({source.std, least_jitter(step), 1e-9 * source.mean});
@@ -185,9 +187,11 @@ void maximise_sources(Parameters& parameters, const Scene& scene, std::span<cons
   for (std::size_t k = 0; k < sources.size(); ++k) {
     Source& source = sources[k];
     for (std::size_t phase = 0; phase < source.jitters.size() && !source.known_rhythm; ++phase) {
-      const double own = std::sqrt(tallies[k].phase_squares[phase] / std::max(tallies[k].phase_links[phase] - 1.0, 1.0));
+      const double own =
+          std::sqrt(tallies[k].phase_squares[phase] / std::max(tallies[k].phase_links[phase] - 1.0, 1.0));
       const double least = std::max(least_jitter(step), 1e-3 * source.stagger[phase]);
-      source.jitters[phase] = std::clamp(std::min(std::max(own, least), kWidest * source.stagger[phase]) / source.std, 1e-6, 1e6);
+      source.jitters[phase] =
+          std::clamp(std::min(std::max(own, least), kWidest * source.stagger[phase]) / source.std, 1e-6, 1e6);
     }
   }
 }

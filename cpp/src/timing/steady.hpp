@@ -98,7 +98,7 @@ class Renewal {
   [[nodiscard]] Nearest nearest_staggered(double gap, int phase) const;
   [[nodiscard]] Reading read_any(double gap) const;
 
-  std::vector<double> offsets_;  ///< Times of the events of two cycles,
+  std::vector<double> offsets_;    ///< Times of the events of two cycles,
   std::vector<double> stretches_;  ///< and their variances over `std` squared.
   double mean_, inverse_, std_, precision_, peak_, log_miss_, rate_, log_rate_, silence_, log_silence_, earliest_,
       timeout_;
@@ -123,7 +123,8 @@ class SteadyModel {
     [[no_unique_address]] State features = {};
   };
   static constexpr double kBestWait = 0.0;
-  /// Nats of the cost of ending a silence that are deferred to the next event. A crowded beam would else never find it again.
+  /// Nats of the cost of ending a silence that are deferred to the next event. A crowded beam would else never find it
+  /// again.
   static constexpr double kDeferred = 3.5;
   static constexpr bool kFeatures = std::is_same_v<State, FeatureStates>;
 
@@ -195,7 +196,7 @@ class SteadyModel {
 
   [[nodiscard]] std::uint64_t key(const Track& track) const {
     return hash_of((static_cast<std::uint64_t>(track.last + 1) << 16U) + (track.woken ? 1U << 15U : 0U) +
-                    track.source * 64 + track.phase + 1);
+                   track.source * 64 + track.phase + 1);
   }
 
  private:

@@ -38,7 +38,8 @@ struct Stream::State {
     first = final - pieces.lead_before(final - held_from);
     end = final + pieces.length;
     // Later parameters may want a longer lead than these.
-    if (const std::size_t old = final - held_from - std::min(final - held_from, Pieces::kLongestLead); old > times.size() / 2) {
+    if (const std::size_t old = final - held_from - std::min(final - held_from, Pieces::kLongestLead);
+        old > times.size() / 2) {
       times.erase(times.begin(), times.begin() + old);
       features.erase(features.begin(), features.begin() + old * parameters.features.size());
       if (!log_odds.empty()) log_odds.erase(log_odds.begin(), log_odds.begin() + old);
@@ -68,7 +69,8 @@ struct Stream::State {
       decoder->run(end - first, complete, poll);
       const std::size_t decided = std::min(end, first + decoder->outcome.decided);
       if (decided > final) {
-        stitcher.add(std::span(decoder->outcome.decisions).subspan(final - first, decided - final), scene->times(), ready);
+        stitcher.add(std::span(decoder->outcome.decisions).subspan(final - first, decided - final), scene->times(),
+                     ready);
         final = decided;
       }
       if (final < end) return std::exchange(ready, {});
@@ -118,7 +120,8 @@ void Stream::retune(const Segment& segment) {
   State& state = *state_;
   check(segment.parameters);
   require(segment.parameters.features.size() == state.parameters.features.size(), "the stream has ",
-          state.parameters.features.size(), " features, and the new parameters have ", segment.parameters.features.size());
+          state.parameters.features.size(), " features, and the new parameters have ",
+          segment.parameters.features.size());
   const std::size_t least = state.planned.empty() ? state.final : state.planned.back().first;
   require(segment.first >= least, "the segment begins at event ", segment.first, "; give ", least, " or later");
   state.planned.push_back(segment);

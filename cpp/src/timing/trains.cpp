@@ -21,7 +21,8 @@ constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 using Indices = std::span<const std::int32_t>;
 
 const Parameters& parameters_at(std::span<const Segment> segments, std::int64_t event) {
-  return std::ranges::upper_bound(segments.subspan(1), static_cast<std::size_t>(event), {}, &Segment::first)[-1].parameters;
+  return std::ranges::upper_bound(segments.subspan(1), static_cast<std::size_t>(event), {}, &Segment::first)[-1]
+      .parameters;
 }
 
 // The trains' extents, with the rhythms of those that are steady. The others have no source yet.
@@ -70,8 +71,9 @@ double typical_gap(std::span<const double> times) {
 void follow_intervals(std::span<const double> times, Indices own, const Parameters& parameters, double clutter,
                       Train& train, Piece& piece) {
   const double usual = std::max((piece.end - piece.start) / std::max(piece.count - 1, 1), 1e-100);
-  const Drifting& drifting = *std::ranges::min_element(
-      parameters.classes(), {}, [&](const Drifting& one) { return std::abs(std::log(one.period / usual)) / one.spread; });
+  const Drifting& drifting = *std::ranges::min_element(parameters.classes(), {}, [&](const Drifting& one) {
+    return std::abs(std::log(one.period / usual)) / one.spread;
+  });
   const IntervalFilter filter(drifting, parameters.step, drifting.period);
   IntervalState state;
   std::array<double, 3> moments = {};
@@ -81,7 +83,8 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
     const IntervalFilter::Forecast forecast = filter.forecast(state);
     // Were the train clutter, its own events would add to the rate of that.
     const float density = k == 1 ? filter.first_density(gap) : filter.read(forecast, gap).density();
-    piece.evidence += fast_log(density + 1e-30F) - fast_log(static_cast<float>((clutter + kOwnRate / usual) * drifting.period));
+    piece.evidence +=
+        fast_log(density + 1e-30F) - fast_log(static_cast<float>((clutter + kOwnRate / usual) * drifting.period));
     filter.update(state, gap);
     if (state.intervals == 1 || state.regular > 0) {
       moments = {moments[0] + 1.0, moments[1] + gap, moments[2] + static_cast<double>(gap) * gap};
@@ -93,7 +96,8 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
   const float unit = drifting.rhythmic ? static_cast<float>(std::log(drifting.period)) : kNaN;
   piece.first_pace += unit;
   piece.last_pace = state.mean + unit;
-  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, kLeastEvidence * static_cast<float>(piece.count)) : 0.0F;
+  piece.evidence =
+      drifting.rhythmic ? std::max(piece.evidence, kLeastEvidence * static_cast<float>(piece.count)) : 0.0F;
   const double mean = drifting.rhythmic ? moments[1] / moments[0] : kNaN;
   train.mean = mean * drifting.period;
   train.std = std::sqrt(std::max(moments[2] / moments[0] - mean * mean, 0.0)) * drifting.period;
@@ -108,10 +112,12 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
   const std::span<const double> times = events.times;
   check(features);
   check(events, features.size());
-  require(!segments.empty() && std::ranges::is_sorted(segments, {}, &Segment::first), "give one or more segments, in order");
+  require(!segments.empty() && std::ranges::is_sorted(segments, {}, &Segment::first),
+          "give one or more segments, in order");
   for (const Segment& segment : segments) {
     check(segment.parameters);
-    require(segment.parameters.features.size() == features.size(), "every segment must have ", features.size(), " features");
+    require(segment.parameters.features.size() == features.size(), "every segment must have ", features.size(),
+            " features");
   }
   require(labelling.trains.size() == times.size() && labelling.sources.size() == times.size() &&
               (labelling.echo_of.empty() || labelling.echo_of.size() == times.size()),
@@ -125,7 +131,8 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
 
   // The events of each train side by side, and the times of those that nothing explains.
   std::vector<std::size_t> ends(trains.size());
-  std::transform_exclusive_scan(trains.begin(), trains.end(), ends.begin(), std::size_t{0}, std::plus{}, [](const Train& train) { return train.count; });
+  std::transform_exclusive_scan(trains.begin(), trains.end(), ends.begin(), std::size_t{0}, std::plus{},
+                                [](const Train& train) { return train.count; });
   std::vector<std::int32_t> members(times.size());
   std::vector<std::int32_t> strays;
   for (std::int32_t event = 0; event < std::ssize(times); ++event) {
@@ -142,7 +149,8 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
   model.gap = typical_gap(times);
   std::vector<bool> telling(features.size());
   for (std::size_t f = 0; f < features.size(); ++f) {
-    telling[f] = std::ranges::any_of(segments, [&](const Segment& segment) { return segment.parameters.features[f].telling; });
+    telling[f] =
+        std::ranges::any_of(segments, [&](const Segment& segment) { return segment.parameters.features[f].telling; });
   }
   PieceMaker maker(events, features, telling, model);
   std::vector<std::pair<std::int32_t, std::int64_t>> placed;  // The piece and first event of each train and stray.
@@ -162,8 +170,9 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
     const std::size_t passed = std::ranges::lower_bound(strays, train.first) - strays.begin();
     const std::size_t low = passed - std::min(passed, kNeighbours);
     const std::size_t high = std::min(passed + kNeighbours, strays.size());
-    const double clutter = static_cast<double>(high - low + 1) /
-        ((high < strays.size() ? times[strays[high]] : times.back()) - (low > 0 ? times[strays[low]] : times.front()) + model.gap);
+    const double clutter =
+        static_cast<double>(high - low + 1) / ((high < strays.size() ? times[strays[high]] : times.back()) -
+                                               (low > 0 ? times[strays[low]] : times.front()) + model.gap);
     if (train.source >= 0) {
       piece.first_pace = piece.last_pace = static_cast<float>(std::log(train.mean));
       piece.jitter = static_cast<float>(std::max(train.std / train.mean, 1e-5));
@@ -171,7 +180,8 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
     } else {
       follow_intervals(times, own, parameters_at(segments, train.first), clutter, train, piece);
     }
-    piece.log_clutter = static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
+    piece.log_clutter =
+        static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
     placed.emplace_back(maker.add(piece, own), train.first);
     train.source = -1;
   }

@@ -67,7 +67,9 @@ def count_sources(
     padded = spans + periods * [-_PAUSE, _PAUSE]
     earliest = np.argsort(padded[:, 0], kind="stable")
     near = _distinct(padded[earliest[claimed[earliest]]], sources[earliest[claimed[earliest]]], edges)
-    others = np.minimum(_distinct(padded[earliest], animals[earliest], edges) - near, 1 + _UNTOLD * near**2).astype(np.int64)
+    others = np.minimum(_distinct(padded[earliest], animals[earliest], edges) - near, 1 + _UNTOLD * near**2).astype(
+        np.int64
+    )
     hidden = _hidden(np.sort(numbers[(labels < 0) & (echo_of < 0)]), edges)
     return Counts(edges, minimum, best, np.maximum(near + others, at_once) + hidden)
 

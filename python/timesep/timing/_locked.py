@@ -46,7 +46,9 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
     return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [], jitters=[])
 
 
-def with_multipath(sources: list[_core.SteadySource], labels: NDArray[np.int32], sample: Sample) -> list[_core.SteadySource]:
+def with_multipath(
+    sources: list[_core.SteadySource], labels: NDArray[np.int32], sample: Sample
+) -> list[_core.SteadySource]:
     """`sources`, with each that is a weaker copy of another tied to it as its echo.
 
     A reflection is locked to its emitter and differs from it in level, perhaps in position, and in nothing else.

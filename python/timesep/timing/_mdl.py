@@ -57,7 +57,9 @@ class Candidate:
         if isinstance(model, _core.Steady) and model.plain:
             self.cost = 2 * len(self.sources) * parameter  # Equation 2.4.1 of the thesis.
         else:
-            self.cost = _cost_of_sources(self.sources, self.counts.tolist()) + _ANY_SOURCE * bool(self.sources or self.classes)
+            self.cost = _cost_of_sources(self.sources, self.counts.tolist()) + _ANY_SOURCE * bool(
+                self.sources or self.classes
+            )
         telling = sum(feature.telling for feature in self.parameters.features) if sample.described else 0
         self.cost += parameter * (4 * self.echoes + 3 * telling)
         in_trains = np.count_nonzero(self.labels == len(self.sources))
@@ -80,7 +82,9 @@ class Candidate:
         """Starting values for a steady source among the clutter."""
         times, span = self.sample.times[self.unassigned], self.sample.span
         bursty = len(times) > SMALL // 3 and any(self.parameters.clutter.bursts)
-        return [one for one in likely_sources(times, span, self.sample.step, 3) if not bursty or lasts(times, span, one)]
+        return [
+            one for one in likely_sources(times, span, self.sample.step, 3) if not bursty or lasts(times, span, one)
+        ]
 
     @cached_property
     def residue(self) -> np.void:
@@ -119,6 +123,7 @@ def _cost_of_sources(sources: Sources, counts: list[int]) -> float:
     apart = sum(math.log(_JITTER_RANGE * math.sqrt(weight) / _ROOT_TWO_PI) for _, weight in jitters)
     centre = sum(jitter for jitter, _ in jitters) / len(jitters)
     together = math.log(_JITTER_RANGE / 0.3) + sum(
-        0.5 * math.log1p(_JITTER_SCATTER * weight) + (jitter - centre) ** 2 / (2 * _JITTER_SCATTER) for jitter, weight in jitters
+        0.5 * math.log1p(_JITTER_SCATTER * weight) + (jitter - centre) ** 2 / (2 * _JITTER_SCATTER)
+        for jitter, weight in jitters
     )
     return cost + min(apart, together + 1)

@@ -143,7 +143,9 @@ def _add_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm:
     sample = parent.sample
     times = sample.times[parent.unassigned | np.isin(parent.labels, replaced)]
     if rhythm is None:
-        rhythm = max(_core.find_rhythms(times, sample.step), key=lambda one: (one["excess"] > SIGNIFICANT - 1) * one["count"])
+        rhythm = max(
+            _core.find_rhythms(times, sample.step), key=lambda one: (one["excess"] > SIGNIFICANT - 1) * one["count"]
+        )
     period = rhythm["period"] if rhythm["excess"] > SIGNIFICANT - 1 else 2.5 * sample.span / max(len(times), 1)
     count = max(rhythm["count"], _FEW)
     classes = [*parent.classes, _core.Drifting(period=period, birth=(_BIRTHS * count + 1) / sample.span)]
@@ -157,7 +159,10 @@ def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
     sample = parent.sample
     if parent.clutter > _WIDE and not parent.sources and crowd_size(sample.times) > 3 and fitter.is_new("crowd"):
         period = parent.classes[0].period if parent.classes else parent.residue["crowd"]["period"]
-        classes = [_core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap), *parent.classes[1:]]
+        classes = [
+            _core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap),
+            *parent.classes[1:],
+        ]
         fitter.refine([Start([], classes, 0.05)], parent, 3, beam=1)
 
 
@@ -170,7 +175,12 @@ def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
 def add_arrhythmic(fitter: "Fitter", parent: Candidate) -> None:
     """A class of trains that only their features hold together."""
     identified = any(feature.kind.name in ("position", "signature") for feature in parent.sample.described)
-    if fitter.request.arrhythmic and identified and parent.clutter > 0.5 and all(one.rhythmic for one in parent.classes):
+    if (
+        fitter.request.arrhythmic
+        and identified
+        and parent.clutter > 0.5
+        and all(one.rhythmic for one in parent.classes)
+    ):
         gap = parent.sample.gap
         loose = _core.Drifting(period=3 * gap, spread=1.2, birth=0.01 / gap, rhythmic=False)
         features = [one.replace(telling=one.outliers < 1, recent=0.0) for one in parent.sample.described]
@@ -206,7 +216,10 @@ def start_afresh(fitter: "Fitter", parent: Candidate) -> None:
 def rearrange(fitter: "Fitter", parent: Candidate) -> None:
     """Drop, split, halve or double the steady sources that are in doubt, or share their events out anew."""
     if parent.sources and not parent.classes and not _is_clear(fitter.best):
-        fitter.screen([Start(sources, [], max(parent.clutter, 0.01)) for sources in _neighbours(fitter, parent) if sources], parent)
+        fitter.screen(
+            [Start(sources, [], max(parent.clutter, 0.01)) for sources in _neighbours(fitter, parent) if sources],
+            parent,
+        )
 
 
 def _neighbours(fitter: "Fitter", parent: Candidate) -> Iterator[Sources]:
@@ -239,7 +252,15 @@ def _neighbours(fitter: "Fitter", parent: Candidate) -> Iterator[Sources]:
 
 
 Move = Callable[["Fitter", Candidate], None]
-STEADY_MOVES: Sequence[Move] = (add_pattern, add_source, add_faint_source, converge, tie_multipath, start_afresh, rearrange)
+STEADY_MOVES: Sequence[Move] = (
+    add_pattern,
+    add_source,
+    add_faint_source,
+    converge,
+    tie_multipath,
+    start_afresh,
+    rearrange,
+)
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, thin_clutter, add_arrhythmic)
 MOVES: Sequence[Move] = (
     *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
@@ -282,7 +303,9 @@ def _effort(parent: Candidate) -> float:
 
 def _weak(candidate: Candidate) -> NDArray[np.bool_]:
     means, stds = np.array([(source.mean, source.std) for source in candidate.sources]).T
-    return np.asarray((candidate.counts < np.maximum(_FEW, (1 - _LOSSY) * candidate.sample.span / means)) | (stds > _WIDE * means))
+    return np.asarray(
+        (candidate.counts < np.maximum(_FEW, (1 - _LOSSY) * candidate.sample.span / means)) | (stds > _WIDE * means)
+    )
 
 
 def _jitter(parent: Candidate) -> float:
@@ -299,7 +322,11 @@ def _split_slowest(sources: Sources, count: int) -> Sources:
     """`count` sources, of which some take turns at the events of the slowest of `sources`."""
     *others, slowest = sorted(_without(sources), key=lambda source: source.mean)
     turns = count - len(others)
-    return others + [slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[], jitters=[])] * turns
+    return (
+        others
+        + [slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[], jitters=[])]
+        * turns
+    )
 
 
 def _without(sources: Sources, *dropped: int) -> Sources:

@@ -31,14 +31,19 @@ class Parameters:
     def check(self, names: Collection[str]) -> None:
         """Refuse features other than those that were fitted."""
         if set(names) != set(self.names):
-            raise ValueError(f"features are {list(names)}, but the parameters were fitted to {list(self.names)}; give those")
+            raise ValueError(
+                f"features are {list(names)}, but the parameters were fitted to {list(self.names)}; give those"
+            )
 
     def segments_for(self, times: Floats) -> list[_core.Segment]:
         """The parameters for events that begin with these `times`."""
         if len(self.segments) == 1:
             return list(self.segments)
         again = tuple(times[:OPENING].tolist()) == self.opening
-        return [*(self.segments if again else ()), _core.Segment(first=self.n_events * again, parameters=self._pooled())]
+        return [
+            *(self.segments if again else ()),
+            _core.Segment(first=self.n_events * again, parameters=self._pooled()),
+        ]
 
     def _pooled(self) -> _core.Parameters:
         sizes = np.diff([*(segment.first for segment in self.segments), self.n_events]).tolist()
@@ -52,7 +57,9 @@ class Parameters:
                 if one.echo_of < 0 and all(abs(one.mean - old.mean) > one.std + old.std for old in sources)
             ]
             classes += [
-                one for one in more_classes if all(abs(math.log(one.period / old.period)) > 2 * old.spread for old in classes)
+                one
+                for one in more_classes
+                if all(abs(math.log(one.period / old.period)) > 2 * old.spread for old in classes)
             ]
         pooled = self.segments[ranked[0]].parameters
         echoing = next((one for k in ranked if (one := self.segments[k].parameters).echo_jitter), pooled)

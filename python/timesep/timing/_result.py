@@ -162,7 +162,9 @@ def assemble(
     starts = trains["first"][labelling.trains[trains["first"]] >= 0]
     steady = [[tuple(source.stagger) for source in parts_of(one.parameters.model)[0]] + [None] for one in segments]
     within = np.searchsorted([segment.first for segment in segments], starts, "right") - 1
-    staggers = tuple(steady[k][source] for k, source in zip(within.tolist(), labelling.sources[starts].tolist(), strict=True))
+    staggers = tuple(
+        steady[k][source] for k, source in zip(within.tolist(), labelling.sources[starts].tolist(), strict=True)
+    )
 
     echo_of = labelling.echo_of if len(labelling.echo_of) else np.full(len(labels), -1)
     if clock.order is not None:

@@ -95,7 +95,9 @@ def separate(
     clock = read_clock(times)
     vectors = as_features(features, len(clock.offsets))
     names = list(vectors) if parameters is None else list(as_parameters(parameters, vectors).names)
-    matrix = np.stack([clock.sort(vectors[name]) for name in names], axis=1) if names else np.empty((len(clock.offsets), 0))
+    matrix = (
+        np.stack([clock.sort(vectors[name]) for name in names], axis=1) if names else np.empty((len(clock.offsets), 0))
+    )
     odds = np.empty(0) if log_odds is None else clock.sort(as_vector(log_odds, "log_odds", len(clock.offsets)))
     sample = Sample(clock.offsets, matrix, odds, clock.step, core_threads(threads), hard=fit != "em")
     known = [] if sources is None else as_steady(sources, known=True)
@@ -103,10 +105,16 @@ def separate(
         n_sources = whole_number(n_sources, "n_sources", 0, min(_core.MOST_SOURCES, len(sample)))
         if sources is not None and n_sources != len(known):
             raise ValueError(f"n_sources is {n_sources}, but {len(known)} sources were given; leave n_sources out")
-    request = Request("steady" if search.needs_steady else model, 0 if sources is not None and not known else n_sources, known)
+    request = Request(
+        "steady" if search.needs_steady else model, 0 if sources is not None and not known else n_sources, known
+    )
 
     lengths: dict[int, float] = {}
-    sample = describe(sample, names, kinds_of(names, kinds)) if parameters is None else replace(sample, described=parameters.features)
+    sample = (
+        describe(sample, names, kinds_of(names, kinds))
+        if parameters is None
+        else replace(sample, described=parameters.features)
+    )
     if parameters is None and start is None and not search.published:
         segments, labelling, lengths = fit_and_label(sample, request, search, stage(progress, 0, 0.95))
     else:
@@ -198,5 +206,7 @@ def _fit_from(
     best = {}
     for count in sorted({len(sources) for sources in sets}):
         alike = [start for start, sources in zip(starts, sets, strict=True) if len(sources) == count]
-        best[count] = shortest(*(Candidate(fit, sample) for fit in sample.fit(alike, 50, 0.01, search.pruning(alike[0]))))
+        best[count] = shortest(
+            *(Candidate(fit, sample) for fit in sample.fit(alike, 50, 0.01, search.pruning(alike[0])))
+        )
     return shortest(*best.values()).parameters, {count: one.length for count, one in best.items()}

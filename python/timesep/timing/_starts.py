@@ -33,7 +33,9 @@ def likely_sources(times: Floats, span: float, step: float, most: int, jitter: f
         peaks = _peaks(times, span, step, most, jitter, finest)
     chosen: list[tuple[float, float, float]] = []
     for mean, std, miss in peaks:
-        if len(chosen) < most and all(abs(mean - other) > 2 * max(std, spread) or spread > 6 * std for other, spread, _ in chosen):
+        if len(chosen) < most and all(
+            abs(mean - other) > 2 * max(std, spread) or spread > 6 * std for other, spread, _ in chosen
+        ):
             chosen.append((mean, std, miss))
     return [_core.SteadySource(mean=mean, std=std, miss=miss) for mean, std, miss in chosen]
 
@@ -48,7 +50,9 @@ def lasts(times: Floats, span: float, source: _core.SteadySource) -> bool:
     return bool(own - chance > max(SIGNIFICANT * math.sqrt(chance + 2), _LEAST_HEARD * span / source.mean))
 
 
-def _peaks(times: Floats, span: float, step: float, most: int, jitter: float, width: float) -> list[tuple[float, float, float]]:
+def _peaks(
+    times: Floats, span: float, step: float, most: int, jitter: float, width: float
+) -> list[tuple[float, float, float]]:
     """The mean, deviation and miss of the best peaks in a histogram of log gaps, at this `width` and every wider one."""
     n = len(times)
     shortest, longest = max(0.1 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
@@ -63,7 +67,9 @@ def _peaks(times: Floats, span: float, step: float, most: int, jitter: float, wi
     counts = np.concatenate(levels, dtype=np.float32)
     windows = counts[:-2] + counts[1:-1] + counts[2:]
     windows[(np.array(firsts[1:], np.intp)[:, None] - [1, 2]).ravel()] = np.inf  # These straddle two levels.
-    at = 1 + np.flatnonzero((windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]) & (windows[1:-1] < np.inf))
+    at = 1 + np.flatnonzero(
+        (windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]) & (windows[1:-1] < np.inf)
+    )
     level = np.searchsorted(firsts, at, "right") - 1
     shares = width * 2.0**level
     means = shortest * np.exp((at - np.take(firsts, level) + 1.5) * shares)
@@ -100,7 +106,9 @@ def likely_pattern(times: Floats) -> _core.SteadySource | None:
         return None
     stagger = np.exp(np.median(cycles, axis=0))
     mean = float(stagger.mean())
-    return _core.SteadySource(mean=mean, std=_PATTERN_CHANGE * mean, stagger=stagger.tolist(), jitters=(stagger / mean).tolist())
+    return _core.SteadySource(
+        mean=mean, std=_PATTERN_CHANGE * mean, stagger=stagger.tolist(), jitters=(stagger / mean).tolist()
+    )
 
 
 def duty_cycle(times: Floats) -> tuple[float, float]:
@@ -110,7 +118,9 @@ def duty_cycle(times: Floats) -> tuple[float, float]:
     """
     gaps = np.diff(times)
     ordered = np.sort(gaps)
-    usual = ordered[np.searchsorted(np.cumsum(ordered), 0.5 * gaps.sum())] if len(gaps) else 0.0  # Half of the time is in longer.
+    usual = (
+        ordered[np.searchsorted(np.cumsum(ordered), 0.5 * gaps.sum())] if len(gaps) else 0.0
+    )  # Half of the time is in longer.
     starts = times[1:][gaps > 0.3 * usual]  # Of each time that the recorder was on, roughly.
     if not 6 <= len(starts) <= 0.7 * len(times):
         return 0.0, 0.0
@@ -135,7 +145,9 @@ def crowd_size(times: Floats) -> float:
         if len(times) < 32 * gaps or times[-1] == times[0]:
             break
         counts = np.bincount(((times - times[0]) * (len(times) / gaps / (times[-1] - times[0]))).astype(np.intp))[:-1]
-        if np.mean(np.diff(counts) ** 2) / (2 * counts.mean()) < min(0.7, math.exp(-SIGNIFICANT * math.sqrt(3 / len(counts)))):
+        if np.mean(np.diff(counts) ** 2) / (2 * counts.mean()) < min(
+            0.7, math.exp(-SIGNIFICANT * math.sqrt(3 / len(counts)))
+        ):
             return gaps / 0.6
     return 0.0
 

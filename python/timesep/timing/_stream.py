@@ -69,7 +69,11 @@ class Stream:
     """
 
     def __init__(
-        self, *, sources: Sequence[Source] | None = None, parameters: Parameters | None = None, kinds: Mapping[str, str] | None = None
+        self,
+        *,
+        sources: Sequence[Source] | None = None,
+        parameters: Parameters | None = None,
+        kinds: Mapping[str, str] | None = None,
     ) -> None:
         if parameters is not None and sources is not None:
             raise ValueError("both sources and parameters were given; give one of them")
@@ -78,7 +82,9 @@ class Stream:
         self._named = bool(self._known)  # Whether labels are places among steady sources.
         self._kinds = kinds
         self._fitted: Candidate | None = None
-        self._settled = False  # Whether the last block was all drifting trains as fitted, so that the next need not wait.
+        self._settled = (
+            False  # Whether the last block was all drifting trains as fitted, so that the next need not wait.
+        )
         self._core: _core.Stream | None = None
         self._names = None if self._fixed is None else list(self._fixed.names)
         self._origin: Any = None
@@ -249,7 +255,9 @@ class Stream:
             block = replace(self._recent[-max(self._n_block, _FIRST_BLOCK) :], described=before.sample.described)
             labelling = label(block, [_core.Segment(parameters=before.parameters)], Search(cap=16), None)
             if not faults(replace(block, step=before.sample.step), labelling, [0, len(block)], before)[0]:
-                self._settled = self._n_block == _BLOCK and bool(before.classes) and bool(np.mean(labelling.trains < 0) < 0.5)
+                self._settled = (
+                    self._n_block == _BLOCK and bool(before.classes) and bool(np.mean(labelling.trains < 0) < 0.5)
+                )
                 return []
         window = self._recent[-max(2 * self._n_block, _BLOCK) :]
         names = self._names or []

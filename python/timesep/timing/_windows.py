@@ -12,6 +12,7 @@ from timesep.timing._mdl import Candidate
 from timesep.timing._sample import Floats, Sample
 from timesep.timing._search import Search
 from timesep.timing._starts import SIGNIFICANT
+
 # All are guesses.
 _WINDOW = 1024  # Events.
 _LONGEST_RUN = 256  # Windows that are labelled on trial.
@@ -28,7 +29,10 @@ def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted:
     worse |= (1 - found["unassigned"]) < 0.25 * (1 - usual["unassigned"])
     if sample.described:
         changes = np.array([_changes(sample.features[a:b], labelling.trains[a:b]) for a, b in pairwise(edges)])
-        old, least = _changes(fitted.sample.features, fitted.labelling.trains), [f.least_noise * f.unit for f in sample.described]
+        old, least = (
+            _changes(fitted.sample.features, fitted.labelling.trains),
+            [f.least_noise * f.unit for f in sample.described],
+        )
         ratios = (changes.reshape(-1, len(old)) + least) / (old + least)
         worse |= (np.maximum(ratios, 1 / ratios) > 2).any(axis=1)
         worse |= (np.isnan(old) & ~np.isnan(changes.reshape(-1, len(old)))).any(axis=1)
@@ -80,6 +84,8 @@ def label(sample: Sample, segments: list[_core.Segment], search: Search, progres
     labeller = _core.Labeller(*sample.arrays, len(sample.described))
     for segment, end in zip(segments, [*(one.first for one in segments[1:]), len(sample)], strict=True):
         part = stage(progress, segment.first / max(len(sample), 1), end / max(len(sample), 1))
-        labeller.propose(segment.parameters, search.pruning(segment.parameters), end, threads=sample.threads, progress=part)
+        labeller.propose(
+            segment.parameters, search.pruning(segment.parameters), end, threads=sample.threads, progress=part
+        )
         labeller.keep(end)
     return labeller.labelling
