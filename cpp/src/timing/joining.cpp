@@ -22,7 +22,7 @@ constexpr std::size_t kTentative = 48;   // Chains that are offered each piece: 
 constexpr std::size_t kConfirmed = 256;  // the latest that are,
 constexpr std::size_t kUpcoming = 8;     // and the next to start.
 constexpr int kRounds = 8;
-constexpr double kEnough = 0.01;  // Nats for each piece that a sweep must gain for another to follow.
+constexpr double kEnough = 0.03;  // Nats for each piece that a sweep must gain for another to follow.
 
 using Index = std::int32_t;
 
@@ -326,7 +326,7 @@ Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& 
         (model.axes.empty() || clutter == 1.0))
       break;
     clutter = std::min(kAnnealing * clutter, 1.0);
-    if (round + 2 < kRounds) model.maximise(joiner.sources(), clutter);
+    if (round + 2 < kRounds && model.axes.size() + model.cues.size() > 0) model.maximise(joiner.sources(), clutter);
   }
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
   for (double change = 1.0; wanted && change < 1e5; change *= 1.5) {

@@ -21,7 +21,7 @@ Pruning Pruning::suited_to(const Parameters& parameters) {
   const double at_once = in_trains * std::ranges::min(parameters.classes(), {}, &Drifting::period).period / clutter.gap;
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
   const auto cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 300.0)));
-  return {.margin = features || parameters.echo_jitter > 0.0 ? 13.0 : 7.0,
+  return {.margin = features || parameters.echo_jitter > 0.0 ? 13.0 : 6.5,
           .cap = parameters.sources().empty() ? cap : std::max(cap, steady),
           .restore = true};
 }

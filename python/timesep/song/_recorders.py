@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from timesep._audio import Sound
-from timesep.io._events import merge_spans
+from timesep._dropouts import Faded
+from timesep._spans import merge_spans
 from timesep.io._recording import Recording, as_recording
 from timesep.song._channels import WHY_TWO
 from timesep.song._span import Samples
@@ -60,4 +61,4 @@ def side_by_side(recorders: Any, fs: float | None) -> Recording:
         _Together(rate, columns[-1], last - first, [(s, at - first, c) for s, at, c in parts if first <= at < last])
         for first, last in runs.tolist()
     )
-    return Recording(sounds, runs[:, 0] / rate)
+    return Recording(sounds, runs[:, 0] / rate, tuple(map(Faded, sounds)))

@@ -32,7 +32,8 @@ class Counts:
     best: Indices
     """Sources with a train in the bin."""
     maximum: Indices
-    """As `best`, but allowing for sources that have only just paused, for trains that may be other animals, and for a crowd among the unassigned events."""
+    """As `best`, but allowing for sources that have only just paused, for trains that may be other animals, and for a
+    crowd among the unassigned events."""
 
 
 def count_sources(

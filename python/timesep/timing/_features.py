@@ -88,7 +88,7 @@ def describe(sample: Sample, names: Sequence[str], kinds: Sequence[str]) -> Samp
         weights = _regression(values, earlier, alike & ~np.isnan(earlier).any(axis=0))
         rest = values - np.nan_to_num(earlier) @ weights
         copy = len(rest) > 0 and np.ptp(rest) < 1e-9 * np.ptp(values)
-        feature = _describe(rest[:0] if copy else rest, turn, sample.gap, np.count_nonzero(turns) > 1)
+        feature = _describe(rest[:0] if copy else rest, turn, sample.gap, sum(map(bool, turns)) > 1)
         described.append(feature.replace(kind=_core.Kind[kind], regression=weights.tolist()))
     return replace(sample, described=tuple(described))
 

@@ -79,8 +79,10 @@ def _add_source(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
     if not sources or (fitter.wanted and len(parent.sources) >= fitter.wanted):
         return
     starts = [Start([source], [], 0.7) for source in sources]
-    alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), beam=-1))
-    (alone,) = fitter.trial(rest, [Start(alone.sources, [], alone.clutter)], fitter.null, 3, beam=-1)
+    if len(starts) > 1:
+        alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), beam=-1))
+        starts = [Start(alone.sources, [], alone.clutter)]
+    (alone,) = fitter.trial(rest, starts, fitter.null, 3, beam=-1)
     source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
     clutter = max(len(rest) - sample.span / source.mean * (1 - source.miss), 0.1 * len(rest)) / len(sample)
     start = Start([*parent.sources, source], parent.classes, clutter)

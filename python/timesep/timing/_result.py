@@ -34,7 +34,7 @@ class Separation:
     labels: Indices
     """The event's source, counted from 0 by first event; -1 for clutter, an echo, or a fragment of no source."""
     train_labels: Indices
-    """The event's train, counted from 0 by first event, or -1. A stray event on a source's path has a source and no train."""
+    """The event's train, counted from 0 by first event, or -1. A stray event on a source's path has none."""
     confidence: NDArray[np.float32]
     """Probability that the event follows the right event of its train, or rightly follows none."""
     echo_of: Indices

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 SIGNIFICANT = 3.5  # Standard deviations.
 SMALL = 300  # Events below which a fit is quick, and may well be wrong.
 _LEAST_HEARD = 0.2  # Share of its intervals that a steady source must show.
+_PLAIN = 60.0  # Nats by which a peak stands out so plainly that those far below it need no trial.
 _FINEST = 1.5e-4  # Bin of log intervals.
 _LAGS = 48  # A source is seen if its next event is among this many.
 _LONGEST_PATTERN = 12  # Intervals.
@@ -28,9 +29,8 @@ def likely_sources(times: Floats, span: float, step: float, most: int, jitter: f
     if len(times) < 3 or not span:
         return []
     finest = max(0.25 / len(times), _FINEST)
-    peaks = _peaks(times, span, step, most, jitter, coarse := 8 * finest) if len(times) > SMALL else []
-    if not peaks or any(std < 3 * coarse * mean for mean, std, _ in peaks[:3]):
-        peaks = _peaks(times, span, step, most, jitter, finest)
+    peaks = _peaks(times, span, step, most, jitter, 8 * finest) if len(times) > SMALL else []
+    peaks = peaks or _peaks(times, span, step, most, jitter, finest)
     chosen: list[tuple[float, float, float]] = []
     for mean, std, miss in peaks:
         if len(chosen) < most and all(
@@ -53,7 +53,7 @@ def lasts(times: Floats, span: float, source: _core.SteadySource) -> bool:
 def _peaks(
     times: Floats, span: float, step: float, most: int, jitter: float, width: float
 ) -> list[tuple[float, float, float]]:
-    """The mean, deviation and miss of the best peaks in a histogram of log gaps, at this `width` and every wider one."""
+    """The mean, deviation and miss of the best peaks in histograms of log gaps, at this `width` and wider."""
     n = len(times)
     shortest, longest = max(0.1 * span / n, 1.9 * step), min(span / 1.9, _LAGS * span / n)
     if longest < shortest * math.exp(5 * width):
@@ -66,7 +66,7 @@ def _peaks(
         levels.append(levels[-1][:-1:2] + levels[-1][1::2])
     counts = np.concatenate(levels, dtype=np.float32)
     windows = counts[:-2] + counts[1:-1] + counts[2:]
-    windows[(np.array(firsts[1:], np.intp)[:, None] - [1, 2]).ravel()] = np.inf  # These straddle two levels.
+    windows[(np.array(firsts[1:], np.intp)[:, None] - np.arange(1, 3)).ravel()] = np.inf  # These straddle two levels.
     at = 1 + np.flatnonzero(
         (windows[1:-1] > np.maximum(windows[:-2], 1)) & (windows[1:-1] >= windows[2:]) & (windows[1:-1] < np.inf)
     )
@@ -82,8 +82,10 @@ def _peaks(
     elif n > SMALL:  # Among so many, a source stands out from its surroundings, and is there for much of the time.
         beside = (windows.take(at - 3, mode="clip") + windows.take(at + 3, mode="clip")) / 2
         scores[found - beside < np.maximum(SIGNIFICANT * np.sqrt(1.5 * beside), _LEAST_HEARD * room)] = -np.inf
+    top = scores.max(initial=-np.inf)
+    bar = 0.6 * top if top > _PLAIN else -np.inf
     best = np.argpartition(-scores, 12 * most)[: 12 * most] if len(scores) > 12 * most else np.arange(len(scores))
-    best = best[np.argsort(-scores[best], kind="stable")][: np.count_nonzero(scores > -np.inf)]
+    best = best[np.argsort(-scores[best], kind="stable")][: np.count_nonzero(scores > bar)]
     misses = np.clip(1 - np.sqrt(excess[best] / room[best]), 0.03, 0.4)
     return list(zip(means[best].tolist(), (widths[best] / 3.5).tolist(), misses.tolist(), strict=True))
 

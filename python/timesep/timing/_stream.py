@@ -262,7 +262,9 @@ class Stream:
         window = self._recent[-max(2 * self._n_block, _BLOCK) :]
         names = self._names or []
         window = describe(replace(window, step=read_clock(window.times).step), names, kinds_of(names, self._kinds))
-        self._fitted = Fitter(window, Request(known=self._known, arrhythmic=True)).run(before and before.parameters)
+        self._fitted = Fitter(window, Request(known=self._known, arrhythmic=True)).run(
+            before.parameters if before else None
+        )
         return [_core.Segment(first=self._n_checked + self._n_block - self._n_held, parameters=self._fitted.parameters)]
 
     def _collect(self) -> Final:

@@ -15,11 +15,18 @@ from timesep.timing._starts import SIGNIFICANT
 
 # All are guesses.
 _WINDOW = 1024  # Events.
+_FEW = 6  # Events of a window that are too few to be a source.
 _LONGEST_RUN = 256  # Windows that are labelled on trial.
 
 
 def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted: Candidate) -> NDArray[np.bool_]:
     """Whether `labelling` leaves more unexplained, in each window between `edges`, than `fitted` did in its own."""
+    if not fitted.classes and not sample.described:  # Only the clutter can hide anything from steady sources.
+        strays = np.add.reduceat(
+            labelling.sources[edges[0] : edges[-1]] < 0, np.subtract(edges[:-1], edges[0]), dtype=np.int32
+        )
+        if strays.max() < _FEW:
+            return np.zeros(len(strays), bool)
     found, usual = _core.residues(sample.times, labelling, edges, sample.step, threads=sample.threads), fitted.residue
     worse = found["echo_excess"] > max(SIGNIFICANT, usual["echo_excess"] + 2)
     for name in ("crowd", "run"):
@@ -59,17 +66,19 @@ def fit_and_label(
     direct = sum(source.echo_of < 0 for source in fitted.sources)
     if n_windows == 1 and request.n_sources not in (None, direct) and not fitted.classes and not request.known:
         fitted = fitter.insist(request.n_sources or 0)
-    segments, first, run, tested = [], 0, 2, 1
+    segments, first, run, tested = [], 0, 4, 1
     while first < n_windows:
         last, parameters = min(first + run, n_windows), fitted.parameters
         segments.append(_core.Segment(first=edges[first], parameters=parameters))
         part = stage(progress, first / n_windows, last / n_windows)
         labeller.propose(parameters, search.pruning(parameters), edges[last], threads=sample.threads, progress=part)
         windows = edges[first + tested : last + 1]
-        faulty = np.flatnonzero(faults(sample, labeller.labelling, windows, fitted)) if len(windows) > 1 else ()
+        faulty = (
+            np.flatnonzero(faults(sample, labeller.labelling, windows, fitted)) if len(windows) > 1 else np.empty(0)
+        )
         first = first + tested + int(faulty[0]) if len(faulty) else last
         labeller.keep(edges[first])
-        run, tested = (2, 1) if len(faulty) else (min(run * 3, _LONGEST_RUN), 0)
+        run, tested = (2, 1) if len(faulty) else (min(run * 4, _LONGEST_RUN), 0)
         if len(faulty):
             fitted = Fitter(sample[edges[first] : edges[first + 1]], request).run(parameters)
             if segments[-1].first == edges[first]:
