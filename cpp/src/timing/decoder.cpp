@@ -90,8 +90,10 @@ std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruni
   return features ? with.operator()<DriftingModel<FeatureStates>>() : with.operator()<DriftingModel<NoFeatures>>();
 }
 
-Pieces::Pieces(const Parameters& parameters, const Pruning& pruning) : lead((parameters.classes().empty() ? 2 : 1) * extent_of(parameters).lag) {
-  length = pruning.sum ? std::max<std::size_t>(parameters.classes().empty() ? 8192 : 2048, 16 * lead) : std::numeric_limits<std::int32_t>::max();
+Pieces::Pieces(const Parameters& parameters, const Pruning& pruning)
+    : lead((parameters.classes().empty() ? 2 : 1) * extent_of(parameters).lag) {
+  length = pruning.sum ? std::max<std::size_t>(parameters.classes().empty() ? 8192 : 2048, 16 * lead)
+                       : std::numeric_limits<std::int32_t>::max();
 }
 
 void Stitcher::use(const Parameters& parameters) {
