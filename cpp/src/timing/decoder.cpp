@@ -78,7 +78,7 @@ Extent extent_of(const Parameters& parameters) {
 
 // Each kind of model alone, and without features, is the same search with less to carry.
 std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruning& pruning, Scene& scene) {
-  const auto with = [&]<class Model>() {
+  const auto with = [&]<class Model> {
     return std::unique_ptr<Decoder>(new DecoderFor<Model>(parameters, pruning, scene));
   };
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);

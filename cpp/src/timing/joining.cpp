@@ -219,8 +219,8 @@ class Joiner {
         consider(Kind::kMove, other, alone, without,
                  them.future + taken + look(joined, them.head, false) - look(them.path, them.head, false));
       }
-      if (own.tail == kNoPiece && them.head != kNoPiece) {
-        if (!alone) consider(Kind::kMerge, other, true, 0.0, them.future + own.future + merged(own, them));
+      if (own.tail == kNoPiece && them.head != kNoPiece && !alone) {
+        consider(Kind::kMerge, other, true, 0.0, them.future + own.future + merged(own, them));
       }
       if (them.tail == kNoPiece && (own.tail == kNoPiece || !them.empty())) return;
       const double back = look(own.path, them.head, false) - look(them.path, them.head, false);
@@ -299,8 +299,9 @@ class Joiner {
 // How fast sources move is not known, so it is tried over a range, and the best after two sweeps is kept.
 double likeliest_moment(PathModel& model, double birth, const Control& control) {
   std::pair best(0.0, 16.0 * model.gap);
-  for (double moment = kLeastMoment * model.gap;
-       !model.axes.empty() && moment <= std::min(model.span, kMostMoment * model.gap); moment *= 4.0) {
+  for (int step = 0; !model.axes.empty(); ++step) {
+    const double moment = std::ldexp(kLeastMoment * model.gap, 2 * step);
+    if (!(moment <= std::min(model.span, kMostMoment * model.gap))) break;
     model.start(moment);
     Joiner joiner(model, birth);
     joiner.sweep(control);
@@ -329,7 +330,9 @@ Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& 
     if (round + 2 < kRounds && model.axes.size() + model.cues.size() > 0) model.maximise(joiner.sources(), clutter);
   }
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
-  for (double change = 1.0; wanted && change < 1e5; change *= 1.5) {
+  for (int step = 0; wanted; ++step) {
+    const double change = std::pow(1.5, step);
+    if (change >= 1e5) break;
     const std::size_t found = joiner.sources().size();
     if (found == *wanted || (found > *wanted && joiner.birth < birth)) break;
     if (found < *wanted && joiner.birth < -birth) break;

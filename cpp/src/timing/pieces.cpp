@@ -237,7 +237,7 @@ void PieceMaker::find_self_noise(Indices strays) {
     const auto near = [&](const auto& other, std::size_t a) {
       return std::abs(other[a] - (*first)[a]) < kRepeatReach * model_.axes[a].range;
     };
-    const auto count_near = [&](auto other, auto last) {
+    const auto count_near = [&](auto other, const auto& last) {
       for (; repeats >= kLeastRepeats && other != last && near(*other, 0) && others * kRepeatExcess < repeats;
            ++other) {
         std::size_t a = 1;

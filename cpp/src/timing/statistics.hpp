@@ -8,7 +8,7 @@ namespace timesep {
 
 /// The value that this share of `values` lie below. Reorders them; there must be some.
 inline double quantile(std::span<double> values, double share) {
-  const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1) + 0.5);
+  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::ranges::nth_element(values, at);
   return *at;
 }
