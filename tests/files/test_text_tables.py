@@ -299,3 +299,10 @@ def test_a_long_table_may_hold_surprises_far_down(write):
 def test_events_pickle_with_their_rows(write):
     events = pickle.loads(pickle.dumps(read_events(write("time,id\n1.50,007\n"))))
     assert event_table(events).to_numpy().tolist() == [["1.50", "007"]]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("row", [0, 39_999])
+def test_one_letter_anywhere_in_a_long_table_shows_its_encoding(write, encoding, row):
+    rows = "".join(f"{n}.5,{'Vík' if n == row else 'sea'}\n" for n in range(40_000))
+    assert event_table(read_events(write(f"time,site\n{rows}".encode(encoding))))["site"][row] == "Vík"

@@ -4,13 +4,16 @@ import codecs
 import csv
 import io
 import re
-from dataclasses import dataclass, replace
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import ftfy
+import numpy as np
 import pandas as pd
 
 from timesep.io._numbers import GROUPED, LONG, MISSING, decimal_mark
@@ -22,46 +25,12 @@ _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
-@dataclass(frozen=True, slots=True)
-class _Body:
-    """The rows below a header, and how to split them."""
-
-    source: bytes | tuple[Path, int]
-    """A small file's bytes; or a large file and its date of change, since pandas reads a path with several threads."""
-    dialect: Dialect
-    layout: Layout
-    width: int
-    padded: bool
-    """Whether cells may start with spaces. Skipping those slows pandas down."""
-    quoting: Any = csv.QUOTE_MINIMAL
-
-    def parse(self, **options: Any) -> pd.DataFrame:
-        """The cells, with the numbers of their rows."""
-        if not isinstance(self.source, bytes) and self.source[0].stat().st_mtime_ns != self.source[1]:
-            raise ValueError(f"{self.source[0]} has changed since it was read; read it again")
-        cells: pd.DataFrame = pd.read_csv(
-            io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source[0],
-            sep=r"\s+" if self.dialect.separator == " " else self.dialect.separator,
-            encoding=self.dialect.encoding,
-            compression=None,
-            header=None,
-            names=range(self.width),
-            skiprows=self.layout.first,
-            skip_blank_lines=False,
-            skipinitialspace=self.padded,
-            keep_default_na=False,
-            quoting=self.quoting,
-            low_memory=False,
-            **options,
-        )
-        cells.index = pd.RangeIndex(self.layout.first + 1, self.layout.first + 1 + len(cells))
-        return cells
-
-
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text without its byte-order mark, and the encoding that writes it as it was."""
+    # ftfy is slow, and learns nothing from the ASCII that follows the last other letter. UTF-16 needs an even length.
+    end = np.flatnonzero(np.frombuffer(data, np.int8) < 0).max(initial=0) // 2 * 2 + _SAMPLE
     try:
-        text, encoding = (data.decode(encoding), encoding) if encoding else ftfy.guess_bytes(data)
+        text = data.decode(encoding := encoding or ftfy.guess_bytes(data[:end])[1])
     except UnicodeError as error:
         raise ValueError(f"it is damaged, or needs another --encoding: {error}") from None
     marked = text.startswith("\ufeff") and data.startswith(codecs.BOM_UTF8)
@@ -74,21 +43,54 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
     text, encoding = decode(data, reading.encoding)
     if "\0" in text:
         raise ValueError("it is damaged, or is no text table, or needs an --encoding such as utf-16-le")
-    head = text[:_SAMPLE]
-    if len(text) > _SAMPLE:
-        head = head[: max(head.rfind("\n"), head.rfind("\r"))]
+    large = len(text) > _SAMPLE
+    head = text[: max(text.rfind("\n", 0, _SAMPLE), text.rfind("\r", 0, _SAMPLE)) % _SAMPLE] if large else text
     try:
         separator, rows, layout = _split(head, reading.time)
         sample = [row for row in rows[layout.first :] if any(row)]
         layout = _check_widths(rows, layout)
         decimal = reading.decimal or decimal_mark(cell for row in sample[:10] for cell in row)
-        dialect = Dialect(separator, decimal or ("." if separator == "," else None), encoding)
-        source = (path.absolute(), changed) if len(text) > _SAMPLE and not one_thread else data
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
-        body = _Body(source, dialect, layout, width, any(f"{mark} " in head for mark in (separator, "\n", "\r")))
-        return _read_body(body, sample, separator == "\t" and '"' in text)
+        parse = partial(
+            _parse,
+            (path.absolute(), changed) if large and not one_thread else data,
+            sep=r"\s+" if separator == " " else separator,
+            encoding=encoding,
+            names=range(width),
+            skiprows=layout.first,
+            skipinitialspace=any(f"{mark} " in head for mark in (separator, "\n", "\r")),  # It slows pandas down.
+        )
+        unproved = sample if decimal is None and separator in (";", _NONE) else []
+        options = {
+            "dtype": {place: object for row in unproved for place, cell in enumerate(row) if GROUPED.fullmatch(cell)},
+            "decimal": decimal if decimal and separator != "," else ".",
+            "na_values": {place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
+        }
+        cells = _unless_stray_quotes(parse, options) if separator == "\t" and '"' in text else parse(**options)
+        if cells is None:  # Raven and Audacity write a user's quotes as they are.
+            parse = partial(parse, quoting=csv.QUOTE_NONE)
+            cells = parse(**options)
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
+    for place, cell in enumerate(sample[0] if sample else ()):
+        if LONG.match(cell) and cells[place].dtype.kind == "f" and abs(cells[place]).max() > 1e8:
+            cells[place] = parse(dtype=object, usecols=[place], na_values=[""])[place]
+    written = {_NONE: ";" if decimal == "," else ",", " ": "\t"}.get(separator, separator)
+    dialect = Dialect(written, decimal or ("." if separator == "," else None), encoding)
+    # Without na_filter, cells that a short row lacks are empty too.
+    return make_table(cells, layout, dialect, partial(parse, dtype=object, na_filter=False))
+
+
+def _parse(source: bytes | tuple[Path, int], **options: Any) -> pd.DataFrame:
+    """Cells with their rows' numbers. `source` may be a path and its date, as pandas reads that on several threads."""
+    if not isinstance(source, bytes) and source[0].stat().st_mtime_ns != source[1]:
+        raise ValueError(f"{source[0]} has changed since it was read; read it again")
+    file = io.BytesIO(source) if isinstance(source, bytes) else source[0]
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # Columns may mix types.
+        cells: pd.DataFrame = pd.read_csv(
+            file, compression=None, header=None, skip_blank_lines=False, keep_default_na=False, **options
+        )
+    return cells.set_axis(pd.RangeIndex(len(cells)) + options["skiprows"] + 1)
 
 
 def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
@@ -126,38 +128,10 @@ def _check_widths(rows: Rows, layout: Layout) -> Layout:
     )
 
 
-def _read_body(body: _Body, sample: Rows, tabs_and_quotes: bool) -> Table:
-    layout, dialect = body.layout, body.dialect
-    anchor = layout.time or 0
-    first = dict(enumerate(sample[0])) if sample else {}
-    types: dict[int, Any] = {}
-    if dialect.decimal is None and dialect.separator in (";", _NONE):
-        types = {place: object for row in sample for place, cell in enumerate(row) if GROUPED.fullmatch(cell)}
-    options = {
-        "dtype": types,
-        "decimal": dialect.decimal if dialect.decimal and dialect.separator != "," else ".",
-        "na_values": {place: [""] if place == anchor else MISSING for place in range(body.width)},
-    }
-    try:
-        cells = body.parse(**options)
-        stray = tabs_and_quotes and _swallowed_rows(cells)
-    except pd.errors.ParserError:
-        if not tabs_and_quotes:
-            raise
-        stray = True
-    if stray:  # Raven and Audacity write a user's quotes as they are.
-        body = replace(body, quoting=csv.QUOTE_NONE)
-        cells = body.parse(**options)
-    for place, cell in first.items():
-        if LONG.match(cell) and cells[place].dtype.kind == "f" and abs(cells[place]).max() > 1e8:
-            cells[place] = body.parse(dtype=object, usecols=[place], na_values=[""])[place]
-    separator = {_NONE: ";" if dialect.decimal == "," else ",", " ": "\t"}.get(dialect.separator, dialect.separator)
-    # Without na_filter, cells that a short row lacks are empty too.
-    verbatim = partial(body.parse, dtype=object, na_filter=False)
-    return make_table(cells, layout, replace(dialect, separator=separator), verbatim)
-
-
-def _swallowed_rows(cells: pd.DataFrame) -> bool:
-    """Whether two stray quotes made one cell of the rows between them."""
-    texts = (cells[place].dropna().astype(str) for place in cells.columns if cells[place].dtype.kind == "O")
-    return any(text.str.contains(r"[\r\n][^\t]*\t").any() for text in texts)
+def _unless_stray_quotes(parse: Callable[..., pd.DataFrame], options: dict[str, Any]) -> pd.DataFrame | None:
+    """The cells between tabs; None if a quote is never closed, or if two make one cell of the rows between them."""
+    with suppress(pd.errors.ParserError):
+        cells = parse(**options)
+        texts = (column.dropna().astype(str) for _, column in cells.items() if column.dtype.kind == "O")
+        return None if any(text.str.contains(r"[\r\n][^\t]*\t").any() for text in texts) else cells
+    return None
