@@ -64,8 +64,8 @@ def check_events(path):
         assert all(len(values) == len(events) for values in events.features.values())
         write_table(event_table(events), path.with_name("out.csv"), events.table.dialect)
         if events.unit == "s":
-            write_raven(path.with_name("out.txt"), events)
-            write_audacity(path.with_name("out.txt"), events)
+            write_raven(path.with_name("raven-out.txt"), events)
+            write_audacity(path.with_name("labels-out.txt"), events)
 
 
 @pytest.mark.parametrize("name", TEXTS)

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import timesep
@@ -87,3 +88,46 @@ def test_song_is_unmixed_without_matplotlib(monkeypatch, timesep_command):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "timesep[plot]" in timesep_command("unmix", "song.wav", "-o", "out").stderr
     assert {"singers.csv", "residual.wav"} <= {path.name for path in Path("out").iterdir()}
+
+
+def python_writers(write):
+    """For each kind of file, a function that writes one to a path."""
+    events = timesep.read_events(write(CLICKS))
+    return {
+        "table": lambda path: timesep.io.write_table(timesep.io.event_table(events), path),
+        "raven": lambda path: timesep.io.write_raven(path, events),
+        "labels": lambda path: timesep.io.write_audacity(path, events),
+        "report": lambda path: timesep.report.write_html(path, timesep.separate(events.times)),
+    }
+
+
+@pytest.mark.parametrize("kind", ["table", "raven", "labels", "report"])
+def test_a_writer_in_python_replaces_only_its_own_kind(wav, write, tmp_path, kind):
+    writers = python_writers(write)
+    for name, writer in writers.items():
+        writer(f"{name}.txt")
+    others = [wav("a.wav", 1).rename("sound.txt"), *(Path(f"{name}.txt") for name in writers if name != kind)]
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for path in others:
+        with pytest.raises(ValueError, match=f"{path} exists, and is no"):
+            writers[kind](path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    own = write(before[tmp_path / f"{kind}.txt"] + b"more", f"{kind}.txt")
+    writers[kind](own)
+    own.chmod(0o444)
+    with pytest.raises(ValueError, match="read-only"):
+        writers[kind](own)
+    assert own.read_bytes() == before[own]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet"])
+def test_a_table_that_fails_halfway_leaves_the_earlier_one(name):
+    class Unwritable:
+        def __str__(self):
+            raise ValueError("no text")
+
+    for times in ([9.5], [0.5]):
+        timesep.io.write_table(pd.DataFrame({"time": times}), name)
+    with pytest.raises(ValueError, match="no text"):
+        timesep.io.write_table(pd.DataFrame({"time": ["1.5", Unwritable()]}), name)
+    assert timesep.read_events(name).times.tolist() == [0.5]

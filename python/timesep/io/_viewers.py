@@ -1,8 +1,8 @@
 """Files that show events over their sound: Raven's selection tables and Audacity's labels."""
 
+import re
 import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from timesep._spans import time_within
 from timesep.io._events import Events
 from timesep.io._folders import PathLike
 from timesep.io._labels import AUDACITY, is_raven
+from timesep.io._whole import whole_file
 from timesep.io._write import inert, text_columns
 
 _BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
@@ -30,13 +31,12 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
     begin, end, low, high = _boxes(events)
     top = events.recording.runs[0].fs / 2 if events.recording else _TOP
     numbers = _own_numbers(events, "Selection")
-    usable = _is_raven(events) and np.all((numbers >= 1) & (numbers < 2**31)) and len(set(numbers // 1)) == len(events)
+    raven = events.table if events.table and is_raven(events.table) else None
+    usable = raven and np.all((numbers >= 1) & (numbers < 2**31)) and len(set(numbers // 1)) == len(events)
     columns: dict[str, Any] = {
         "Selection": numbers.astype(int) if usable else np.arange(1, len(events) + 1),
         "View": "Spectrogram 1",
-        "Channel": np.nan_to_num(_own_numbers(events, "Channel"), nan=1).clip(1).astype(int)
-        if _is_raven(events)
-        else 1,
+        "Channel": np.nan_to_num(_own_numbers(events, "Channel"), nan=1).clip(1).astype(int) if raven else 1,
         _BOX[0]: _fixed(begin, 9),
         _BOX[1]: _fixed(np.where(end > begin, end, begin + _LENGTH), 9),
         _BOX[2]: _fixed(np.nan_to_num(low), 3),
@@ -48,55 +48,52 @@ def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] |
         columns["Begin Path"] = np.array(list(map(str, files)), object)[index]
         columns["Begin File"] = np.array([file.name for file in files], object)[index]
         columns["File Offset (s)"] = _fixed(offsets, 9)
-    elif events.table and _is_raven(events):
-        core = {events.table.find(name) for name in columns}
-        own = events.table.frame().iloc[events.first_rows()]
-        columns |= {} if usable else {"input_Selection": own[events.table.named("Selection")].to_numpy()}
+    elif raven:
+        core = {raven.find(name) for name in columns}
+        own = raven.frame().iloc[events.first_rows()]
+        columns |= {} if usable else {"input_Selection": own[raven.named("Selection")].to_numpy()}
         columns |= {str(name): column.to_numpy() for name, column in own.items() if name not in core and name}
     for name, values in (annotations or {}).items():
         columns = {f"input_{own}" if own == name else own: column for own, column in columns.items()}
         columns[name] = values
     texts = [_fields([name, *cells]) for name, cells in text_columns(pd.DataFrame(columns)).items()]
-    with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines("\t".join(row) + "\n" for row in zip(*texts, strict=True))
+    _write_lines(path, zip(*texts, strict=True))
 
 
 def write_audacity(path: PathLike, events: Events, texts: Sequence[str] | None = None) -> None:
     """Write a label for each event. Times run along the sound files laid end to end."""
     begin, end, low, high = _boxes(events)
     labels = _fields([""] * len(events) if texts is None else inert(list(map(str, texts))))
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        boxes = np.column_stack([begin, np.fmax(end, begin), np.fmax(low, -1), np.fmax(high, -1)]).tolist()
-        for (start, stop, bottom, top), text in zip(boxes, labels, strict=True):
-            file.write(f"{start:.6f}\t{stop:.6f}\t{text}\n")
-            if max(bottom, top) >= 0:
-                file.write(f"\\\t{bottom:.6f}\t{top:.6f}\n")
+    boxes = (_fixed(values, 6) for values in (begin, np.fmax(end, begin), np.fmax(low, -1), np.fmax(high, -1)))
+    lines = []
+    for start, stop, bottom, top, text, band in zip(*boxes, labels, np.fmax(low, high) >= 0, strict=True):
+        lines += [(start, stop, text)] + [("\\", bottom, top)] * int(band)
+    _write_lines(path, lines)
+
+
+def _write_lines(path: PathLike, lines: Iterable[Iterable[str]]) -> None:
+    with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines("\t".join(line) + "\n" for line in lines)
 
 
 def _boxes(events: Events) -> list[NDArray[np.float64]]:
     """Begin, end, and low and high frequency of each event; NaN for what is not known."""
     if events.unit != "s":
         raise ValueError("Raven and Audacity need times in seconds; give --unit or --rate")
-    if _is_raven(events):
+    if events.table and is_raven(events.table):
         return [_own_numbers(events, name) for name in _BOX]
     if events.table and tuple(events.table.names) == AUDACITY:
         return [_own_numbers(events, name) for name in AUDACITY if name != "label"]
     begin, unknown = events.times, np.full(len(events), np.nan)
     if events.origin is not None and events.effort is None:
         start = np.datetime_as_string(events.origin, "ms")
-        warnings.warn(
-            f"the labels count from {start} UTC, so they fit only a sound file that starts then", stacklevel=3
-        )
+        warnings.warn(f"the labels count from {start} UTC, so they fit only sound that starts then", stacklevel=3)
     if events.recording:
         index, offsets = events.recording.locate(events.times)
         begin = offsets + np.cumsum([0, *(file.frames / file.fs for file in events.recording.files)])[index]
     elif events.table and events.effort is not None:
         begin = time_within(events.effort, begin)
     return [begin, unknown, unknown, unknown]
-
-
-def _is_raven(events: Events) -> bool:
-    return events.table is not None and is_raven(events.table)
 
 
 def _own_numbers(events: Events, name: str) -> NDArray[np.float64]:
@@ -111,7 +108,6 @@ def _fixed(values: NDArray[np.float64], decimals: int) -> list[str]:
 
 def _fields(cells: list[str]) -> list[str]:
     """Neither program knows quotes, so tabs and line breaks become spaces. A spreadsheet does know them."""
-    joined = "".join(cells)
-    if not any(mark in joined for mark in '\t\r\n"'):
+    if not re.search('[\t\r\n"]', "".join(cells)):
         return cells
     return [f"'{text}" if text.startswith('"') else text for text in (" ".join(cell.split()) for cell in cells)]

@@ -1,16 +1,26 @@
-"""Outputs that appear whole or not at all, and never in place of an input or a read-only file."""
+"""Outputs that appear whole or not at all, and never in place of an input, a read-only file or another kind."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from timesep.io._folders import PathLike
 
 PARTIAL = ".timesep-partial-"
 """How the name of an unfinished file begins."""
+_KINDS = {  # By how a file starts. The first that fits counts.
+    "label file": rb"(?:\xef\xbb\xbf)?-?[\d.,]+\t-?[\d.,]+\t|\Z",
+    "Raven table": rb"(?:\xef\xbb\xbf)?Selection\t",
+    "report": rb"(?s)<!doctype html>.*timesep",
+    "workbook": rb"PK\x03\x04",
+    "Parquet file": rb"PAR1",
+    "text table": rb"\xff\xfe|\xfe\xff|[^\0]*\Z",
+    "sound file": rb"RIF|RF64|riff|FORM|fLaC|caff",
+}
 
 
 def check_replaceable(path: Path) -> None:
@@ -58,7 +68,7 @@ class Outputs:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             if kind is None:
                 for target, draft in self._drafts.items():
@@ -71,3 +81,18 @@ class Outputs:
         finally:
             for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[Path]:
+    """The draft of one output, which may replace only a file of its own kind."""
+    with Outputs() as outputs:
+        yield (draft := outputs.add(path))
+        if os.path.exists(path) and os.path.getsize(path) and _kind(path) != (kind := _kind(draft)):
+            raise ValueError(f"{path} exists, and is no {kind}; give the output another name")
+
+
+def _kind(path: PathLike) -> str | None:
+    with open(path, "rb") as file:
+        start = file.read(4096)
+    return next((kind for kind, pattern in _KINDS.items() if re.match(pattern, start)), None)

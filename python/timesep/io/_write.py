@@ -1,5 +1,6 @@
 """Tables out: as text, a workbook or Parquet. A user's text never becomes a formula."""
 
+import io
 import re
 from datetime import date, time, timedelta
 from pathlib import Path
@@ -14,9 +15,11 @@ from timesep.io._events import Events
 from timesep.io._folders import PathLike
 from timesep.io._numbers import is_number
 from timesep.io._table import Dialect
+from timesep.io._whole import whole_file
 
 _TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
 _SHEET_ROWS, _CELL_LETTERS = 1_048_575, 32_767
+_ROWS = 1 << 18  # Held as text at one time.
 _FORMULA = re.compile(r"\0(?:[\t\r]|\s*(?:[=@＝＠＋－]|[+-](?![\d.,]*(?:\0|\Z))))")
 
 
@@ -43,19 +46,12 @@ def event_table(events: Events, *, typed: bool = False) -> pd.DataFrame:
         return events.table.frame(typed=typed)
     columns: dict[str, Any] = {"time": events.times.round(9)}
     if events.origin is not None:
-        columns["utc"] = utc(events.dates())
+        columns["utc"] = pd.DatetimeIndex(events.dates(), tz="UTC")
     if events.recording is not None and len(files := events.recording.files) > 1:
         index, offsets = events.recording.locate(events.times)
-        columns |= {
-            "file": np.array([file.path.name for file in files], object)[index],
-            "file_offset_s": offsets.round(9),
-        }
+        columns["file"] = np.array([file.path.name for file in files], object)[index]
+        columns["file_offset_s"] = offsets.round(9)
     return pd.DataFrame(columns | {name: _six_digits(values) for name, values in events.features.items()})
-
-
-def utc(dates: NDArray[np.datetime64]) -> pd.DatetimeIndex:
-    """UTC `dates` as a column that says so."""
-    return pd.DatetimeIndex(dates).tz_localize("UTC")
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = None) -> None:
@@ -66,34 +62,33 @@ def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = N
     """
     check_table_path(path)
     suffix, dialect = Path(path).suffix.lower(), dialect or Dialect()
-    if suffix == ".xlsx":
-        _write_workbook(frame, path)
-    elif suffix == ".parquet":
-        _write_parquet(frame, path)
-    else:
-        separator = "\t" if suffix in (".tsv", ".tab", ".txt") else dialect.separator
-        if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf-16"):
-            separator = ";" if dialect.decimal == "," else ","
-        with Path(path).open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
-            write_rows(file, frame, separator, "," if dialect.decimal == "," != separator else ".")
+    with whole_file(path) as draft:
+        if suffix == ".xlsx":
+            _write_workbook(frame, draft)
+        elif suffix == ".parquet":
+            kinds = {name: pd.api.types.infer_dtype(column) for name, column in frame.items()}
+            mixed = [name for name in kinds if kinds[name].startswith("mixed") and str in set(map(type, frame[name]))]
+            frame.astype(dict.fromkeys(mixed, "string")).to_parquet(draft, index=False)
+        else:
+            separator = "\t" if suffix in (".tsv", ".tab", ".txt") else dialect.separator
+            if separator == "\t" and suffix == ".csv" and not dialect.encoding.startswith("utf-16"):
+                separator = ";" if dialect.decimal == "," else ","
+            with draft.open("w", encoding=dialect.encoding, errors="backslashreplace", newline="") as file:
+                write_rows(file, frame, separator, "," if dialect.decimal == "," != separator else ".")
 
 
-def write_rows(
-    file: IO[str], frame: pd.DataFrame, separator: str = ",", decimal: str = ".", header: bool = True
-) -> None:
+def write_rows(file: IO[str], frame: pd.DataFrame, sep: str = ",", decimal: str = ".", header: bool = True) -> None:
     """Write `frame` to an open text file."""
-    _as_text(frame).to_csv(file, sep=separator, decimal=decimal, header=header, index=False, lineterminator="\n")
+    names = inert(list(map(str, frame.columns)))
+    for start in range(0, len(frame) or 1, _ROWS):
+        cells = np.array([_texts(column, decimal, slice(start, start + _ROWS)) for _, column in frame.items()], object)
+        texts = pd.DataFrame(cells.T, columns=names, dtype=object, copy=False)
+        texts.to_csv(file, sep=sep, header=header and not start, index=False, lineterminator="\n", chunksize=4096)
 
 
 def text_columns(frame: pd.DataFrame) -> dict[str, list[str]]:
     """The cells of each column, as a text file would get them."""
-    return {str(name): list(map(str, own.to_numpy(object, na_value=""))) for name, own in _as_text(frame).items()}
-
-
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """`frame` with its dates in ISO 8601, and its names and other text `inert`. Numbers stay as they are."""
-    columns = {place: _text_column(column) for place, (_, column) in enumerate(frame.items())}
-    return pd.DataFrame(columns, copy=False).set_axis(inert(list(map(str, frame.columns))), axis=1)
+    return {inert([str(name)])[0]: _texts(column) for name, column in frame.items()}
 
 
 def inert(cells: list[str]) -> list[str]:
@@ -109,58 +104,47 @@ def _six_digits(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(values, np.float64).round(5 - int(np.log10(largest)) if largest else 0)
 
 
-def _text_column(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    if column.dtype.kind in "biuf":
-        return column
+def _texts(column: "pd.Series[Any]", decimal: str = ".", rows: slice = slice(None)) -> list[str]:
+    """Dates in ISO 8601, other text `inert`, and nothing for what is missing. Each number is spelled only once."""
+    own = column.iloc[rows]
+    if column.dtype.kind in "iuf":
+        codes, numbers = own.array.factorize()
+        plain = np.asarray(numbers)
+        spelled = [str(number).replace(".", decimal) for number in (plain.tolist() if plain.itemsize == 8 else plain)]
+        return list(np.array([*spelled, ""], object)[codes].tolist())
     if column.dtype.kind == "M":
         dates = column.to_numpy("M8[ns]")
         steps: Any = ("s", "ms", "us", "ns")
         step = next(step for step in steps if np.array_equal(dates.astype(f"M8[{step}]"), dates, equal_nan=True))
-        cells = np.datetime_as_string(dates, step, "naive" if column.dt.tz is None else "UTC").tolist()
-    else:
-        cells = inert(list(map(str, column.tolist())))
-    return pd.Series(cells, column.index, object).mask(column.isna())
+        cells = np.datetime_as_string(dates[rows], step, "naive" if column.dt.tz is None else "UTC")
+        return list(np.where(own.isna(), "", cells).tolist())
+    if pd.api.types.infer_dtype(objects := np.asarray(own, object), skipna=False) == "string":
+        return inert(objects.tolist())
+    return inert(list(map(str, np.where(own.isna(), "", objects))))
 
 
-def _write_workbook(frame: pd.DataFrame, path: PathLike) -> None:
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     import xlsxwriter
 
     if len(frame) > _SHEET_ROWS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows, not {len(frame):,}; write .csv or .parquet")
     columns = [
-        _text_column(column).to_numpy(object, na_value="").tolist()
-        if getattr(column.dtype, "tz", None)
-        else column.astype(object).where(column.notna(), "").tolist()
+        _texts(column) if getattr(column.dtype, "tz", None) else column.astype(object).where(column.notna(), "")
         for _, column in frame.items()
     ]
-    with Path(path).open("wb") as file:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True})
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"constant_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet("events")
         dated, timed = (book.add_format({"num_format": f"{day}hh:mm:ss.000"}) for day in ("yyyy-mm-dd ", ""))
         sheet.set_column(0, len(columns), 22)
         sheet.freeze_panes(1, 0)
         for row, cells in enumerate([list(map(str, frame.columns)), *zip(*columns, strict=True)]):
             for place, cell in enumerate(cells):
-                if isinstance(cell, bool):
-                    sheet.write_boolean(row, place, cell)
-                elif isinstance(cell, int | float) and abs(cell) < (1e15 if isinstance(cell, int) else np.inf):
-                    sheet.write_number(row, place, cell)
+                if isinstance(cell, int | float) and abs(cell) < (1e15 if isinstance(cell, int) else np.inf):
+                    sheet.write(row, place, cell)
                 elif isinstance(cell, date | time | timedelta):
                     sheet.write_datetime(row, place, cell, dated if isinstance(cell, date) else timed)
                 elif len(str(cell)) > _CELL_LETTERS:
                     raise ValueError(f"row {row + 1} has a cell that is too long for a workbook; write .csv")
                 elif cell != "":
                     sheet.write_string(row, place, str(cell))
-        try:
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None
-
-
-def _write_parquet(frame: pd.DataFrame, path: PathLike) -> None:
-    mixed = [
-        name
-        for name, column in frame.items()
-        if pd.api.types.infer_dtype(column).startswith("mixed") and column.map(lambda cell: isinstance(cell, str)).any()
-    ]
-    frame.astype(dict.fromkeys(mixed, "string")).to_parquet(Path(path), index=False)
+    path.write_bytes(data.getvalue())

@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,27 +15,11 @@ from numpy.typing import NDArray
 
 from timesep._audio import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from timesep.io._chunks import CONTAINERS, Container, walk
-from timesep.io._whole import Outputs
+from timesep.io._whole import whole_file
 
 _UNREAD = (".m4a", ".aac", ".wma", ".w4v", ".wac", ".wv")
-SUFFIXES = frozenset(
-    {
-        ".wav",
-        ".wave",
-        ".bwf",
-        ".rf64",
-        ".w64",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".flac",
-        ".caf",
-        ".mp3",
-        ".ogg",
-        ".opus",
-        *_UNREAD,
-    }
-)
+_WRITTEN = (".wav", ".rf64", ".w64", ".aif", ".aiff", ".flac", ".caf")
+SUFFIXES = frozenset({*_WRITTEN, ".wave", ".bwf", ".aifc", ".mp3", ".ogg", ".opus", *_UNREAD})
 WAV_LIMIT = 2**32 - 2**16
 """Bytes of samples past which `audio_writer` writes RF64."""
 _WIDTHS = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
@@ -60,14 +44,18 @@ class AudioFile:
         """Frames `start` up to `stop`, with shape (frames, channels) and full scale 1."""
         stop = self.frames if stop is None else min(stop, self.frames)
         block = np.empty((max(stop - start, 0), self.channels), np.float32)
-        if len(block):
-            with _opened(self.path, self) as file:
-                safe = min(start, max(self.frames - _OGG_PAGE, 0)) if self.subtype == "VORBIS" else start
-                if safe:
-                    file.seek(safe)
-                file.read(start - safe, "float32")
-                count = len(file.read(out=block))
-            if count < len(block):
+        if not len(block):
+            return block
+        first, raw = start, []
+        if self._raw:
+            size = self.channels * _WIDTHS[self.subtype]
+            samples = np.fromfile(self.path, np.uint8, len(block) * size, offset=self._raw[0] + start * size).data
+            first, raw = 0, [io.BytesIO(samples), "r", int(self.fs), self.channels, self.subtype, self._raw[1], "RAW"]
+        with _opened(self.path, *raw) as file:
+            if safe := min(first, max(self.frames - _OGG_PAGE, 0)) if self.subtype == "VORBIS" else first:
+                file.seek(safe)
+            file.read(first - safe, "float32")
+            if (count := len(file.read(out=block))) < len(block):
                 raise ValueError(f"{self.path} is damaged: its sound stops at {(start + count) / self.fs:.3f} s")
         return block
 
@@ -111,10 +99,9 @@ def audio_writer(
     """
     import soundfile
 
-    path = Path(path)
-    kind = {"AIF": "AIFF"}.get(suffix := path.suffix[1:].upper(), suffix)
-    if kind not in ("WAV", "RF64", "W64", "AIFF", "FLAC", "CAF"):
+    if (suffix := Path(path).suffix.lower()) not in _WRITTEN:
         raise ValueError(f"{path} has no suffix of a sound file; use .wav, .flac, .w64 or .aiff")
+    kind = "AIFF" if suffix == ".aif" else suffix[1:].upper()
     if subtype not in _WIDTHS or not soundfile.check_format(kind, subtype):
         subtype = "PCM_24"
     if frames * channels * _WIDTHS[subtype] > WAV_LIMIT:
@@ -122,13 +109,13 @@ def audio_writer(
             raise ValueError(f"{path} would pass the 4 GiB that AIFF can hold; use .wav")
         kind = "RF64" if kind == "WAV" else kind
     try:
-        with Outputs() as outputs:
-            draft = _name(outputs.add(path))
-            with soundfile.SoundFile(draft, "w", round(fs), channels, subtype, format=kind) as file:
-                yield file
+        with (
+            whole_file(path) as draft,
+            soundfile.SoundFile(_name(draft), "w", round(fs), channels, subtype, format=kind) as file,
+        ):
+            yield file
     except soundfile.LibsndfileError as error:
-        what = f"{channels} channels at {fs:g} Hz"
-        raise ValueError(f"cannot write {what} to {path}: {error.error_string}") from error
+        raise ValueError(f"cannot write {channels} channels at {fs:g} Hz to {path}: {error.error_string}") from error
 
 
 def _name(path: Path) -> str | bytes:
@@ -136,37 +123,16 @@ def _name(path: Path) -> str | bytes:
     return str(path) if sys.platform == "win32" else os.fsencode(path)
 
 
-class _Tail(io.FileIO):
-    """A file without its first `skip` bytes."""
-
-    def __init__(self, path: Path, skip: int) -> None:
-        super().__init__(path)
-        self._skip = skip
-        self.seek(0)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return super().seek(offset + self._skip * (whence == os.SEEK_SET), whence) - self._skip
-
-    def tell(self) -> int:
-        return super().tell() - self._skip
-
-
 @contextmanager
-def _opened(path: Path, audio: AudioFile | None = None) -> Iterator[Any]:
+def _opened(path: Path, *raw: Any) -> Iterator[Any]:
+    """A `soundfile.SoundFile` of `path`; or of `raw`, the arguments for samples that were taken out of it."""
     import soundfile
 
     try:
-        with ExitStack() as stack:
-            if audio and audio._raw:
-                tail = stack.enter_context(_Tail(path, audio._raw[0]))
-                file = soundfile.SoundFile(
-                    tail, "r", int(audio.fs), audio.channels, audio.subtype, audio._raw[1], "RAW"
-                )
-            else:
-                file = soundfile.SoundFile(_name(path))
+        with soundfile.SoundFile(*raw or [_name(path)]) as file:
             # Otherwise soundfile seeks after every read, which fails at the end of a FLAC that states no length.
             file.seekable = lambda: False
-            yield stack.enter_context(file)
+            yield file
     except soundfile.LibsndfileError as error:
         reason = error.error_string if path.stat().st_size else "the file is empty"
         raise ValueError(f"{path} cannot be read as sound: {reason}") from error
@@ -191,9 +157,11 @@ def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int,
     libsndfile reads a file that is cut short, or whose length was never filled in, without complaint.
     """
     layout, end = CONTAINERS.get(stream.read(4)), os.fstat(stream.fileno()).st_size
-    if not layout or audio.subtype not in _WIDTHS or not (found := _find_samples(stream, layout)):
+    found = layout and next((chunk for chunk in walk(stream, layout) if chunk[0] in (b"data", b"SSND")), None)
+    if not layout or not found or audio.subtype not in _WIDTHS:
         return audio.frames, audio
-    offset, size = found
+    skip = 8 + int.from_bytes(stream.read(4)) if found[0] == b"SSND" else 0
+    offset, size = found[1] + skip, max(found[2] - skip, 0)
     frame = audio.channels * _WIDTHS[audio.subtype]
     ends = {offset + size, offset + size + -(offset + size) % layout.align}  # Not every writer pads.
     whole = offset + size <= end and any(_ends_cleanly(stream, layout, position, end) for position in ends)
@@ -202,20 +170,8 @@ def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int,
     return size // frame, replace(audio, frames=frames, _raw=raw)
 
 
-def _find_samples(stream: BinaryIO, layout: Container) -> tuple[int, int] | None:
-    """Offset and stated size of the samples."""
-    for name, offset, size in walk(stream, layout):
-        if name in (b"data", b"SSND"):
-            skip = 8 + int.from_bytes(stream.read(4)) if name == b"SSND" else 0
-            return offset + skip, max(size - skip, 0)
-    return None
-
-
 def _ends_cleanly(stream: BinaryIO, layout: Container, position: int, end: int) -> bool:
     """Whether what starts at `position` is the end of the file, a chunk or a tag, rather than more samples."""
-    if not (chunk := next(walk(stream, layout, position), None)):
-        return True
-    name, _, size = chunk
-    return name.startswith((b"ID3", b"TAG")) or (
-        name.isascii() and name.decode().isprintable() and position + size <= end
-    )
+    for name, _, size in walk(stream, layout, position):
+        return name.startswith((b"ID3", b"TAG")) or (all(32 <= code < 127 for code in name) and position + size <= end)
+    return True

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Mapping
 from importlib.resources import files
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from timesep._extras import require
 from timesep.io import Events
 from timesep.io._folders import PathLike
+from timesep.io._whole import whole_file
 from timesep.report._summary import plural, provenance, summary
 from timesep.report._tables import counts, doubtful, events_of, extent, trains
 
@@ -86,7 +86,7 @@ def write_html(
     parts = {name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "js", "css")}
     # Inside a script element, only "<" can end the text.
     parts |= {"data": json.dumps(data, allow_nan=False).replace("<", r"\u003c"), "plotly": get_plotlyjs()}
-    with Path(path).open("w", encoding="utf-8") as file:
+    with whole_file(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(
             parts[text] if place % 2 else text for place, text in enumerate(re.split(r"\{\{(\w+)\}\}", parts["html"]))
         )
