@@ -1,6 +1,7 @@
 """What is particular to PAMGuard's tables of clicks, whether from its own files, a dump or PAMpal."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,12 +72,18 @@ def click_features(table: Table) -> list[str]:
 
 def precise_times(table: Table, times: Times, rows: NDArray[np.bool_], reading: Reading) -> Times:
     """`UTC`, made finer by the sample count if there is one."""
-    values = times.values
-    if name := table.find("startSeconds"):
-        values = by_sample_count(values, table.numbers(name)[rows], 1.0)
-    elif name := table.find("startSample"):
-        values = by_sample_count(values, table.numbers(name)[rows], reading.rate)
-    return times._replace(values=values)
+    if (name := table.find("startSeconds", "startSample")) is None:
+        return times
+    rate = 1.0 if table.find("startSeconds") else reading.rate
+    return times._replace(values=by_sample_count(times.values, table.numbers(name)[rows], rate))
+
+
+def sample_period(clock: NDArray[Any], samples: NDArray[Any], most_apart: float = np.inf) -> float:
+    """How far `clock` moves in a sample, from pairs of clicks at `most_apart`; NaN if they are too few."""
+    lag = int(np.clip(len(clock) // 8, 1, most_apart))
+    spans, advances = clock[lag:] - clock[:-lag], samples[lag:] - samples[:-lag]
+    usable = (spans > 0) & (advances > 0)
+    return float(np.median(spans[usable] / advances[usable])) if usable.any() else np.nan
 
 
 def by_sample_count(
@@ -91,25 +98,18 @@ def by_sample_count(
     order = np.lexsort((samples, seconds))
     clock, count = seconds[order], samples[order]
     ticks, counts = np.diff(clock), np.diff(count)
-    lag = int(np.clip(len(clock) // 8, 1, 16))
-    spans, advances = clock[lag:] - clock[:-lag], count[lag:] - count[:-lag]
-    usable = (spans > 0) & (advances > 0)
-    if not usable.any():
+    if np.isnan(period := sample_period(clock, count, 16)):
         return seconds
-    period = float(np.median(spans[usable] / advances[usable]))
     jumps = np.abs(ticks - period * counts) > _JUMP + 0.01 * np.minimum(ticks, 100)
     run = np.r_[0, np.cumsum(jumps | (np.diff(clock // 3600) > 0))]
     size = np.bincount(run)
     middle = (np.bincount(run, clock) / size)[run]
     count = count - (np.bincount(run, count) / size)[run]
     spread = np.bincount(run, count * count)
-    slope = np.where(
-        spread * period**2 > 1, np.bincount(run, count * (clock - middle)) / np.maximum(spread, 1e-300), period
-    )
+    slope = np.bincount(run, count * (clock - middle)) / np.maximum(spread, 1e-300)
+    slope[spread * period**2 <= 1] = period
     fitted = middle + slope[run] * count
     if rate is not None and np.abs(middle + count / rate - clock).max() <= 0.002:
         fitted = middle + count / rate
     astray = np.bincount(run, np.abs(fitted - clock) > _JUMP) > 0
-    restored = np.empty_like(seconds)
-    restored[order] = np.where(astray[run], clock, fitted)
-    return restored
+    return np.where(astray[run], clock, fitted)[np.argsort(order)]

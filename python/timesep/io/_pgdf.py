@@ -1,13 +1,13 @@
 """PAMGuard's binary click files. Records vary in length, so each field is gathered from all of them at once."""
 
+import io
 import mmap
 import statistics
 import struct
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from timesep._control import Progress
 from timesep.io._events import NoEvents
 from timesep.io._options import Reading
+from timesep.io._pamguard import sample_period
 from timesep.io._table import Table, from_frame
 
 _CHUNK = struct.Struct(">ii")
@@ -26,8 +27,7 @@ _LAST_MILLIS = 7e12  # The year 2191.
 _HOUR, _SLACK = 3_600_000, 60_000  # Milliseconds. A click may be dated a little outside its file.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Clicks:
+class _Clicks(NamedTuple):
     name: str
     module: str
     columns: dict[str, NDArray[Any]]
@@ -60,10 +60,10 @@ def read_pgdf(
         raise ValueError(f"it holds the clicks of the detectors {modules}; choose one with --sheet")
     columns = {name: np.concatenate([file.columns[name] for file in files]) for name in files[0].columns}
     if np.isfinite(delays := columns.pop("delay_samples")).any():
-        columns["delay_s"] = np.fmin(columns["delay_s"], (delays / (reading.rate or _rate(columns))).round(10))
-    columns["UTC"] = columns["UTC"].astype("M8[ms]")
+        period = 1 / reading.rate if reading.rate else sample_period(columns["UTC"], columns["startSample"]) / 1000
+        columns["delay_s"] = np.fmin(columns["delay_s"], (delays * period).round(10))
     frame = pd.DataFrame({name: values for name, values in columns.items() if name == "UTC" or _known(values)})
-    frame["UTC"] = frame["UTC"].dt.tz_localize("UTC")
+    frame["UTC"] = pd.DatetimeIndex(columns["UTC"].astype("M8[ms]"), tz="UTC")
     names = pd.Categorical([file.name for file in files])
     frame["BinaryFile"] = names.repeat([len(file.columns["UTC"]) for file in files])
     return from_frame(frame), _spans(files)
@@ -91,14 +91,6 @@ def _spans(files: list[_Clicks]) -> NDArray[np.datetime64]:
     return np.array(spans).astype("M8[ms]")
 
 
-def _rate(columns: dict[str, NDArray[Any]]) -> float:
-    """The sample rate, which no file states, from the sample numbers against the dates; NaN if they are too few."""
-    lag = max(len(columns["UTC"]) // 8, 1)
-    samples, millis = (columns[name][lag:] - columns[name][:-lag] for name in ("startSample", "UTC"))
-    usable = (samples > 0) & (millis > 0)
-    return float(np.median(1000 * samples[usable] / millis[usable])) if usable.any() else np.nan
-
-
 def _known(values: NDArray[Any]) -> bool:
     return not len(values) or bool((values >= 0).any() if values.dtype.kind == "i" else np.isfinite(values).any())
 
@@ -117,8 +109,7 @@ def _read_file(path: Path) -> _Clicks:
         raise ValueError("it is damaged: its module header is missing")
     version = int.from_bytes(others.get(_MODULE_HEADER, b"")[:4], "big")
     columns = _read_records(_Cursor(data, np.array(starts, np.int64)), layout, version)
-    millis = columns["UTC"]
-    if not ((millis >= 0) & (millis < _LAST_MILLIS)).all():
+    if not ((columns["UTC"] >= 0) & (columns["UTC"] < _LAST_MILLIS)).all():
         raise ValueError("it is damaged: a click has an impossible date")
     end = int.from_bytes(others.get(_FILE_FOOTER, b"")[4:12], "big")
     return _Clicks(path.name, module, columns, start, end if end < _LAST_MILLIS else 0)
@@ -128,26 +119,21 @@ def _read_header(head: bytes) -> tuple[int, int, str, int]:
     """The file's format number, start, module name and header length. The length that it states is too short."""
     if head[12:24] != b"PAMGUARDDATA":
         raise ValueError("it is no PAMGuard binary file" if head else "it is empty")
-    position = 24
-
-    def take(code: str) -> Any:
-        nonlocal position
-        position += struct.calcsize(code)
-        return struct.unpack_from(code, head, position - struct.calcsize(code))[0]
+    fields = io.BytesIO(head[24:])
 
     def text() -> str:
-        return str(take(f"{take('>H')}s").decode(errors="replace"))
+        return fields.read(*struct.unpack(">H", fields.read(2))).decode(errors="replace")
 
     try:
-        _, _, start, _, _ = text(), text(), take(">q"), take(">q"), take(">q")
-        kind, module, stream, extra = text(), text(), text(), take(">I")
+        _, _, (start,) = text(), text(), struct.unpack(">q16x", fields.read(24))
+        kind, module, stream, (extra,) = text(), text(), text(), struct.unpack(">I", fields.read(4))
     except struct.error:
         raise ValueError("it is cut short within its header") from None
     if not kind.endswith("Click Detector") or stream != "Clicks":
         raise NoEvents(f"it holds no clicks, but the {stream!r} of the {kind!r} module {module!r}")
     if not 0 <= start < _LAST_MILLIS:
         raise ValueError("it is damaged: it has an impossible start date")
-    return int.from_bytes(head[8:12], "big"), start, module, position + extra
+    return int.from_bytes(head[8:12], "big"), start, module, 24 + fields.tell() + extra
 
 
 def _walk(data: mmap.mmap, position: int) -> tuple[list[int], dict[int, bytes], int]:
@@ -179,11 +165,9 @@ class _Cursor:
         if (present & (self.at + skip + kind.itemsize > self._ends)).any():
             raise ValueError("it is damaged, or of an unknown version: a click is shorter than its fields")
         fields: NDArray[Any] = np.ndarray(len(self._data) - kind.itemsize + 1, kind, self._data, strides=1)
-        values = fields[np.where(present, self.at + skip, 0)]
+        missing = np.float64(np.nan) if kind.kind == "f" else np.int64(-1)
         with np.errstate(invalid="ignore"):
-            return np.where(
-                present, values.astype(float if kind.kind == "f" else np.int64), np.nan if kind.kind == "f" else -1
-            )
+            return np.where(present, fields[np.where(present, self.at + skip, 0)], missing)
 
     def take(self, code: str, present: Any = True) -> NDArray[Any]:
         values = self.peek(code, present)

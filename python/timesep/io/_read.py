@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from timesep._control import Progress, core_threads
 from timesep._spans import merge_spans
-from timesep.io import _labels, _pamguard, _stores
+from timesep.io import _labels, _pamguard
 from timesep.io._events import Events
 from timesep.io._features import read_features, recognised
 from timesep.io._folders import PathLike, as_paths, files_in
@@ -20,6 +19,7 @@ from timesep.io._options import Reading
 from timesep.io._pgdf import read_pgdf
 from timesep.io._pod import PODS, read_pod
 from timesep.io._restarts import on_one_clock
+from timesep.io._stores import read_database, read_hdf5, read_npy, read_parquet, read_workbook, spike_rate
 from timesep.io._table import Table
 from timesep.io._text import read_text
 from timesep.io._times import event_rows, find_times
@@ -28,9 +28,8 @@ from timesep.io.audio import SUFFIXES
 _MOST_FEATURES = 16
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATABASES = (".sqlite3", ".sqlite", ".db")
-TABLES = frozenset(
-    {".csv", ".tsv", ".tab", ".txt", ".bcl", ".parquet", ".npy", ".h5", ".hdf5", ".pgdf", *PODS, *WORKBOOKS, *DATABASES}
-)
+_ARRAYS = {".h5": read_hdf5, ".hdf5": read_hdf5, ".parquet": read_parquet, ".pq": read_parquet, ".npy": read_npy}
+TABLES = frozenset({".csv", ".tsv", ".tab", ".txt", ".bcl", ".pgdf", *_ARRAYS, *PODS, *WORKBOOKS, *DATABASES})
 """The endings by which files of events are known in a folder. A file with another ending is read as text."""
 
 
@@ -99,7 +98,7 @@ def read_files(paths: list[Path], reading: Reading, threads: int | None, progres
             return _with_effort(*read_pgdf(files, reading, progress), reading)
         if paths[0].suffix.lower() in PODS:
             return _with_effort(*read_pod(paths[0], reading.zone), reading)
-        reading = replace(reading, rate=reading.rate or (None if reading.unit else _stores.spike_rate(paths[0])))
+        reading = replace(reading, rate=reading.rate or (None if reading.unit else spike_rate(paths[0])))
         return _from_table(read_table(paths[0], reading, one_thread), reading)
     except ValueError as error:
         if len(paths) == 1:
@@ -114,17 +113,11 @@ def read_table(path: Path, reading: Reading, one_thread: bool = False) -> Table:
     if suffix in (".pgdx", ".pgnf"):
         raise ValueError("it is one of PAMGuard's index or noise files; give the .pgdf file of the same name")
     if suffix in WORKBOOKS:
-        return _stores.read_workbook(path, reading.time, reading.sheet)
+        return read_workbook(path, reading.time, reading.sheet)
     if suffix in DATABASES:
         path.stat()
-        return _stores.read_database(path, reading.sheet)
-    if suffix in (".h5", ".hdf5"):
-        return _stores.read_hdf5(path)
-    if suffix in (".parquet", ".pq"):
-        return _stores.read_parquet(path)
-    if suffix == ".npy":
-        return _stores.read_npy(path)
-    return read_text(path, reading, one_thread)
+        return read_database(path, reading.sheet)
+    return _ARRAYS[suffix](path) if suffix in _ARRAYS else read_text(path, reading, one_thread)
 
 
 def _with_effort(table: Table, spans: NDArray[np.datetime64], reading: Reading) -> Events:
@@ -161,18 +154,15 @@ def _from_table(table: Table, reading: Reading) -> Events:
     if times.column == own and pamguard:
         times = _pamguard.precise_times(table, times, used, reading)
     if times.origin is not None and len(times.values) > 5 and not (times.values[:1000] % 1).any():
-        warnings.warn(
-            "every time is a whole second, too coarse for clicks; export them with their fractions", stacklevel=4
-        )
+        warnings.warn("every time is a whole second, too coarse for clicks; export their fractions too", stacklevel=4)
     if reading.features is None:
         names = (_pamguard.click_features(table) if pamguard else recognised(table))[:_MOST_FEATURES]
     else:
         names = [table.named(name) for name in reading.features]
     names = [name for name in names if name != times.column]
     features, columns = read_features(table, names, reading.features is not None, rows)
-    return Events(
-        times.values[firsts], features, times.origin, times.unit, None, table, rows, {"time": times.column, **columns}
-    )
+    columns = {"time": times.column, **columns}
+    return Events(times.values[firsts], features, times.origin, times.unit, None, table, rows, columns)
 
 
 def _on_channel(table: Table, channel: int) -> NDArray[np.bool_]:
@@ -186,15 +176,12 @@ def _merge_rows(
     table: Table, keys: list[str], times: NDArray[np.float64], used: NDArray[np.bool_]
 ) -> tuple[NDArray[np.intp] | None, NDArray[np.intp] | slice]:
     """The event of each row, and each event's first among the `used` rows. Rows with equal keys and times are one."""
-    events: NDArray[Any] = np.arange(len(times))
-    firsts = None
+    events, rows = np.arange(len(times)), np.full(len(used), -1)
     if keys and (key := table.column(keys[0])[used]).duplicated().any():
         parts = pd.DataFrame({"time": times, **{f"key {name}": table.column(name)[used] for name in keys}})
         parts["own"] = np.where(key.isna(), events, -1)
         events = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup().to_numpy(np.intp)
-        firsts = np.unique(events, return_index=True)[1]
-    if firsts is None and used.all():
+    elif used.all():
         return None, slice(None)
-    rows = np.full(len(used), -1)
     rows[used] = events
-    return rows, slice(None) if firsts is None else firsts
+    return rows, np.unique(events, return_index=True)[1]

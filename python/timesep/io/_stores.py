@@ -1,17 +1,18 @@
 """Tables in binary files: workbooks, Parquet, NumPy, HDF5 and SQLite."""
 
 import io
+import math
 import os
 import re
 import sqlite3
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -20,44 +21,33 @@ from timesep._extras import require
 from timesep.io._events import NoEvents
 from timesep.io._names import as_feature, as_time, squash, stated_unit
 from timesep.io._numbers import decimal_mark
-from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Table, find_layout, from_frame, make_table
+from timesep.io._table import SAMPLE_ROWS, Dialect, Table, find_layout, from_columns, from_frame, make_table
 
-_PULSE_COLUMNS = {  # In the order and the units of the Turing Deinterleaving Challenge.
-    "time": "toa_us",
-    "carrier": "frequency_mhz",
-    "pulse width": "pulse_width_us",
-    "angle": "aoa_deg",
-    "level": "amplitude_db",
-}
-_OF_A_PULSE = {"frequency": "carrier", "width": "pulse width"}
+_PULSE_COLUMNS = ("toa_us", "frequency_mhz", "pulse_width_us", "aoa_deg", "amplitude_db")
+"""In the order and the units of the Turing Deinterleaving Challenge."""
+_PULSE_PLACES = {"time": 0, "carrier": 1, "frequency": 1, "pulse width": 2, "width": 2, "angle": 3, "level": 4}
+_DATES = datetime | time | timedelta
 
 
 def read_workbook(path: Path, time: str | None, sheet: str | None) -> Table:
     """The sheet that has a time column."""
     require("python_calamine")
-    from python_calamine import CalamineWorkbook
-
-    with (
-        path.open("rb") as file,
-        _damage("a workbook"),
-        closing(CalamineWorkbook.from_filelike(file)) as book,
-    ):
-        names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
-        grids = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in names
-        }
-    layouts = {
-        name: find_layout([list(map(str, row)) for row in grid[:SAMPLE_ROWS]], time)
-        for name, grid in grids.items()
-        if grid
-    }
+    grids = _grids(data := path.read_bytes(), sheet)
+    rows = {name: [list(map(str, row)) for row in grid[:SAMPLE_ROWS]] for name, grid in grids.items() if grid}
+    layouts = {name: find_layout(own, time) for name, own in rows.items()}
     timed = [name for name, layout in layouts.items() if layout.time is not None] or list(layouts)
     filled = [name for name in timed if len(grids[name]) > layouts[name].first] or timed
     if len(filled) != 1:
         raise ValueError(f"it has the sheets {filled}; choose one with --sheet" if filled else "it has no cells")
-    name = filled[0]
-    return _sheet_table(_with_microseconds(path, name, grids[name]), layouts[name])
+    grid, layout = grids[filled[0]], layouts[filled[0]]
+    dated = any(isinstance(cell, _DATES) for row in grid[:SAMPLE_ROWS] for cell in row)
+    if dated and path.suffix.lower() in (".xlsx", ".xlsm"):
+        pairs = zip(grid, _grids(_without_styles(data), filled[0])[filled[0]], strict=True)
+        grid = [list(map(_unrounded, row, days)) for row, days in pairs]
+    body = grid[layout.first :]
+    cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
+    mark = decimal_mark(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    return make_table(_with_integers(cells.mask(cells == "").infer_objects()), layout, Dialect(decimal=mark))
 
 
 def read_parquet(path: Path) -> Table:
@@ -73,14 +63,13 @@ def read_npy(path: Path) -> Table:
     """A vector of times, or a table as a matrix or a record array. Whole numbers count samples."""
     with path.open("rb") as file, _damage("a NumPy array"):
         array = np.lib.format.read_array(file, allow_pickle=False)
-    array = array.astype(array.dtype.newbyteorder("="))
     if array.ndim not in (1, 2):
         raise ValueError(f"it has shape {array.shape}; save one time for each event, as a vector")
     if array.dtype.names:
-        return from_frame(pd.DataFrame(array))
+        return from_columns({name: array[name] for name in array.dtype.names})
     if array.ndim == 1 or 1 in array.shape:
-        return from_frame(pd.DataFrame({"sample" if array.dtype.kind in "iu" else "time": array.reshape(-1)}))
-    return from_frame(pd.DataFrame(array, columns=range(1, array.shape[1] + 1)))
+        return from_columns({"sample" if array.dtype.kind in "iu" else "time": array.reshape(-1)})
+    return from_columns({str(place): column for place, column in enumerate(array.T, 1)})
 
 
 def spike_rate(path: Path) -> float | None:
@@ -107,9 +96,7 @@ def read_hdf5(path: Path) -> Table:
             columns = dict(zip(names, found["data"][()].T, strict=True)) | columns
     if len({len(column) for column in columns.values()}) != 1:
         raise ValueError("it holds neither a matrix named 'data' nor vectors of one length")
-    return from_frame(
-        pd.DataFrame({name: column.astype(column.dtype.newbyteorder("=")) for name, column in columns.items()})
-    )
+    return from_columns(columns)
 
 
 def read_only_uri(path: PurePath) -> str:
@@ -136,10 +123,8 @@ def read_database(path: Path, sheet: str | None) -> Table:
         if not sheet and any(kinds) and not filled[0]:
             held = "only the clicks that were marked, and no bearings" if filled[1] else "no clicks"
             warnings.warn(f"{chosen[0]} holds {held}; PAMGuard keeps all in .pgdf files", stacklevel=2)
-        cursor = select(chosen[0])
-        return from_frame(
-            _with_integers(pd.DataFrame(cursor.fetchall(), columns=[name for name, *_ in cursor.description]))
-        )
+        names = [name for name, *_ in select(chosen[0], 0).description]
+        return from_frame(_with_integers(pd.DataFrame(select(chosen[0]).fetchall(), columns=names)))
 
 
 class _Refusal(ValueError):
@@ -175,49 +160,36 @@ def _pick(name: str, names: list[str], kind: str) -> str:
 def _pulse_names(given: list[str], width: int) -> list[str]:
     """The names in a file, with the challenge's units for those that state none."""
     if len(given) != width:
-        return list(_PULSE_COLUMNS.values()) if width == len(_PULSE_COLUMNS) else [str(n + 1) for n in range(width)]
+        return list(_PULSE_COLUMNS) if width == len(_PULSE_COLUMNS) else [str(n + 1) for n in range(width)]
     kinds = ["time" if as_time(name) else (as_feature(name) or ("",))[0] for name in given]
-    kinds = [_OF_A_PULSE.get(kind, kind) for kind in kinds]
+    usual = [_PULSE_COLUMNS[_PULSE_PLACES[kind]] if kind in _PULSE_PLACES else "" for kind in kinds]
     return [
-        name if (stated_unit(name) and kind != "level") or kinds.count(kind) > 1 else _PULSE_COLUMNS.get(kind, name)
-        for name, kind in zip(given, kinds, strict=True)
+        name if not own or usual.count(own) > 1 or (stated_unit(name) and own != "amplitude_db") else own
+        for name, own in zip(given, usual, strict=True)
     ]
 
 
-def _with_microseconds(path: Path, sheet: str, grid: list[list[Any]]) -> list[list[Any]]:
-    """Readers round dates to the millisecond. Without its styles, a workbook gives them as numbers of days."""
+def _grids(workbook: bytes, sheet: str | None) -> dict[str, list[list[Any]]]:
+    """The rows of each sheet, or of `sheet` alone."""
     from python_calamine import CalamineWorkbook
 
-    kinds = (datetime, time, timedelta)
-    if not any(isinstance(cell, kinds) for row in grid[:SAMPLE_ROWS] for cell in row) or path.suffix.lower() not in (
-        ".xlsx",
-        ".xlsm",
-    ):
-        return grid
-    bare = io.BytesIO()
-    with _damage("a workbook"), zipfile.ZipFile(path) as book, zipfile.ZipFile(bare, "w") as copy:
-        for part in book.namelist():
-            if squash(part) != "xlstylesxml":
-                copy.writestr(part, book.read(part))
-    bare.seek(0)
-    with closing(CalamineWorkbook.from_filelike(bare)) as plain:
-        numbers = plain.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-    for row, own in zip(grid, numbers, strict=True):
-        for place, (cell, days) in enumerate(zip(row, own, strict=True)):
-            if isinstance(cell, kinds) and isinstance(days, float):
-                row[place] = _unrounded(cell, days % 1 * 86_400_000)
-    return grid
+    with _damage("a workbook"), CalamineWorkbook.from_filelike(io.BytesIO(workbook)) as book:
+        names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
+        return {own: book.get_sheet_by_name(own, load_merged_cells=False).to_python(False) for own in names}
 
 
-def _unrounded(cell: datetime | time | timedelta, milliseconds: float) -> datetime | time | timedelta:
-    rest = timedelta(milliseconds=milliseconds - round(milliseconds))
+def _without_styles(workbook: bytes) -> bytes:
+    """Readers round dates to the millisecond. Without its styles, a workbook gives them as numbers of days."""
+    with _damage("a workbook"), ZipFile(io.BytesIO(workbook)) as book, ZipFile(bare := io.BytesIO(), "w") as copy:
+        for part in (part for part in book.namelist() if squash(part) != "xlstylesxml"):
+            copy.writestr(part, book.read(part))
+    return bare.getvalue()
+
+
+def _unrounded(cell: Any, days: Any) -> Any:
+    if not isinstance(cell, _DATES) or not isinstance(days, float):
+        return cell
+    rest = timedelta(milliseconds=math.remainder(days % 1 * 86_400_000, 1))
     if abs(rest) <= timedelta(microseconds=5):  # Excel keeps 15 digits, which puts whole milliseconds this far out.
         return cell
     return (datetime.combine(date(2000, 1, 2), cell) + rest).time() if isinstance(cell, time) else cell + rest
-
-
-def _sheet_table(grid: list[list[Any]], layout: Layout) -> Table:
-    body = grid[layout.first :]
-    cells = pd.DataFrame(body, pd.RangeIndex(layout.first + 1, len(grid) + 1), range(len(grid[0])), object)
-    mark = decimal_mark(cell for row in body[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    return make_table(_with_integers(cells.mask(cells == "").infer_objects()), layout, Dialect(decimal=mark))

@@ -1,8 +1,9 @@
 """A user's table, and where its header lies among titles and notes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,8 +44,6 @@ class Table:
     dialect: Dialect = Dialect()
     verbatim: Callable[[], pd.DataFrame] | None = None
     """Reads the cells again as text, which is slower, so that 007 and 1.50 go back out as they came in."""
-    places: Sequence[int] = ()
-    """Which of those columns are in `values`."""
 
     @property
     def names(self) -> list[str]:
@@ -54,9 +53,7 @@ class Table:
         """The rows as the user wrote them. If `typed`, columns of text become numbers where that loses nothing."""
         if self.verbatim is None:
             return self.values.reset_index(drop=True)
-        cells = self.verbatim()
-        cells = cells if cells.shape[1] == len(self.places) else cells[list(self.places)]
-        cells.columns = self.values.columns
+        cells = self.verbatim().set_axis(self.values.columns, axis=1)
         cells = cells if len(cells) == len(self.values) else cells.loc[self.values.index]
         for place, kind in enumerate(self.values.dtypes if typed else ()):
             if kind.kind in "iuf" and not re.search(r"\0(?:0\d|\d{16})", "\0".join(["", *cells.iloc[:, place]])):
@@ -70,8 +67,7 @@ class Table:
 
     def named(self, name: str) -> str:
         """The column that a user means by `name`."""
-        found = name if name in self.names else self.find(name)
-        if found is None:
+        if (found := name if name in self.names else self.find(name)) is None:
             raise ValueError(f"there is no column {name!r}; the columns are {self.listing()}")
         return found
 
@@ -113,10 +109,9 @@ def is_value(cell: str) -> bool:
 def find_layout(rows: Rows, time: str | None) -> Layout:
     """The header is the widest row of words that names a time column; failing that, the last before the data."""
     best: tuple[tuple[bool, int], int, int] | None = None
-    data = worded = None
+    data, worded, widths = None, None, [len(_filled(row)) for row in rows]
     for index, row in enumerate(rows):
-        cells = [cell for cell in row if cell.strip()]
-        if not cells:
+        if not (cells := _filled(row)):
             continue
         if is_value(cells[0]):
             data = index if data is None else data
@@ -128,20 +123,18 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
             continue
         for place, cell in enumerate(row):
             if len(cell) < 80 and ((time and squash(cell) == squash(time)) or as_time(cell) or as_part(cell) == "min"):
-                below = [
-                    other[place] for other in rows[index + 1 : index + 9] if other[place:] and other[place].strip()
-                ]
+                below = [own for other in rows[index + 1 : index + 9] for own in _filled(other[place : place + 1])]
                 rank = (any(map(is_value, below)) or (not below and words == len(cells)), words)
                 if (rank[0] or data is None) and (best is None or rank > best[0]):
                     best = rank, index, place
         if data is None and not re.match(COMMENT, cells[0]):
             if words == len(cells):
-                worded = index if worded is None or len(cells) >= _width(rows[worded]) else worded
-            elif _width(row) >= max(map(_width, rows[index:])):
+                worded = index if worded is None or len(cells) >= widths[worded] else worded
+            elif len(cells) >= max(widths[index:]):
                 data = index
-    if best and (best[0][0] or worded is None or _width(rows[worded]) <= best[0][1]):
+    if best and (best[0][0] or worded is None or widths[worded] <= best[0][1]):
         header, anchor = best[1], best[2]
-    elif worded is not None and 2 * _width(rows[worded]) > _width(rows[worded if data is None else data]):
+    elif worded is not None and 2 * widths[worded] > widths[worded if data is None else data]:
         header, anchor = worded, None
     else:
         return Layout((), (), data or 0, None)
@@ -156,7 +149,7 @@ def find_layout(rows: Rows, time: str | None) -> Layout:
 
 
 def make_table(
-    cells: pd.DataFrame, layout: Layout, dialect: Dialect, verbatim: Callable[[], pd.DataFrame] | None = None
+    cells: pd.DataFrame, layout: Layout, dialect: Dialect, verbatim: Callable[..., pd.DataFrame] | None = None
 ) -> Table:
     """A table from the numbered columns below a header. Empty rows go, as do columns with neither name nor cell."""
     if (empty := _blank(cells[layout.time or 0])).any():
@@ -164,11 +157,10 @@ def make_table(
         cells = cells[~empty]
     names, units = ([*row, *[""] * cells.shape[1]] for row in (layout.names, layout.units))
     kept = [place for place in range(cells.shape[1]) if names[place] or not _blank(cells[place]).all()]
-    values = cells if len(kept) == cells.shape[1] else cells[kept]
-    values.columns = pd.Index(
-        [names[place] if layout.names else str(n) for n, place in enumerate(kept, 1)], dtype=object
-    )
-    return Table(values, [units[place] for place in kept], bool(layout.names), dialect, verbatim, kept)
+    header = [names[place] if layout.names else str(n) for n, place in enumerate(kept, 1)]
+    values = cells[kept].set_axis(pd.Index(header, dtype=object), axis=1)
+    verbatim = verbatim and partial(verbatim, kept=kept)
+    return Table(values, [units[place] for place in kept], bool(layout.names), dialect, verbatim)
 
 
 def starts_with(column: "pd.Series[Any]", letter: str) -> NDArray[np.bool_]:
@@ -190,5 +182,10 @@ def from_frame(frame: pd.DataFrame) -> Table:
     return Table(frame.set_axis(pd.Index(list(map(str, frame.columns)), dtype=object), axis=1))
 
 
-def _width(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def from_columns(columns: Mapping[str, NDArray[Any]]) -> Table:
+    """A table of vectors in either byte order."""
+    return from_frame(pd.DataFrame({name: own.astype(own.dtype.newbyteorder("=")) for name, own in columns.items()}))
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return [cell for cell in row if cell.strip()]

@@ -81,7 +81,7 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
     return make_table(cells, layout, dialect, partial(parse, dtype=object, na_filter=False))
 
 
-def _parse(source: bytes | tuple[Path, int], **options: Any) -> pd.DataFrame:
+def _parse(source: bytes | tuple[Path, int], kept: Any = slice(None), **options: Any) -> pd.DataFrame:
     """Cells with their rows' numbers. `source` may be a path and its date, as pandas reads that on several threads."""
     if not isinstance(source, bytes) and source[0].stat().st_mtime_ns != source[1]:
         raise ValueError(f"{source[0]} has changed since it was read; read it again")
@@ -90,7 +90,7 @@ def _parse(source: bytes | tuple[Path, int], **options: Any) -> pd.DataFrame:
         cells: pd.DataFrame = pd.read_csv(
             file, compression=None, header=None, skip_blank_lines=False, keep_default_na=False, **options
         )
-    return cells.set_axis(pd.RangeIndex(len(cells)) + options["skiprows"] + 1)
+    return cells.iloc[:, kept].set_axis(pd.RangeIndex(len(cells)) + options["skiprows"] + 1)
 
 
 def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
