@@ -53,6 +53,14 @@ DATED = {
     "starts as Excel counts them": {"recording start": (UNIX - UNIX % 300) / 86400 + 25569, "seconds": WITHIN},
     "pod dates": {"Minute": DATES.strftime("%d/%m/%Y %H:%M"), "microsec": MICROS},
     "pod numbers": {"Time.Mn": "1/1/2000 00:00", "Mn": UNIX // 60 + 25569 * 1440, "MuSec": MICROS},
+    "days under any name": {"Päivä": DATES.strftime("%d.%m.%Y"), "time": DATES.strftime("%H:%M:%S.%f")},
+    "Swedish": dict(zip(["År", "Månad", "Dag", "Timme", "Minut", "Sekund"], (YMD | HMS).values(), strict=True)),
+    "Italian": {"Data": DATES.date} | dict(zip(["Ore", "Minuti", "Secondi"], HMS.values(), strict=True)),
+    "Julian days": {"Year": DATES.year, "Julian Day": DATES.day_of_year} | HMS,
+    "digits alone": {"timestamp": DATES.strftime("%Y%m%d%H%M%S"), "usec": DATES.microsecond},
+    "clock as digits": {"date": DATES.strftime("%Y%m%d"), "hhmmss": DATES.strftime("%H%M%S.%f")},
+    "a zone in the header": {"Time (UTC+5:30)": DATES + pd.Timedelta(minutes=330), "x": 1},
+    "one column with spaces": {"Local time": DATES},
     "timeval": {"tv_sec": UNIX, "tv_usec": DATES.microsecond},
 }
 
@@ -95,7 +103,7 @@ def test_times_of_day_give_one_clock_without_a_date(columns):
     np.testing.assert_allclose(read(columns).times, 85800 + TRUE, rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("files", [{"recording": FILE}, {"x": [f"take {n}.aif" for n in FILE]}])
+@pytest.mark.parametrize("files", [{"recording": FILE}, {"Файл": FILE}, {"x": [f"take {n}.aif" for n in FILE]}])
 def test_undated_files_are_each_taken_on_their_own(files):
     with pytest.warns(UserWarning, match="start again in each file"):
         np.testing.assert_allclose(read({"time": WITHIN} | files).times, 100 * FILE + WITHIN)
@@ -140,3 +148,31 @@ def test_a_soundtraps_list_gives_its_clicks_and_not_its_reports(write):
     rows = ["1700000000,5,E,1", "1700000000,250000,D,1", "1700000001,9,D,0", "1700000001,2500000,D,1"]
     events = read_events(write("\n".join(["rtime,mticks,report,state", *rows]), "a.bcl"))
     assert (events.times.tolist(), events.origin) == ([0.25, 3.5], np.datetime64(1700000000, "s"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (
+            {"date": DATES.date, "tunti": DATES.hour, "min": DATES.minute, "s": MICROS / 1e6},
+            "'tunti' may hold the hour",
+        ),
+        ({"h": DATES.hour, "perc": DATES.minute, "s": MICROS / 1e6}, "'perc' may hold the minute"),
+        ({"year": DATES.year, "yday0": DATES.day_of_year} | HMS, "'yday0' may hold the day"),
+        ({"date": DATES.date, "time": DATES.strftime("%H%M%S.%f")}, "name it 'hhmmss'"),
+    ],
+)
+def test_a_time_that_may_lack_a_part_is_refused(columns, message):
+    with pytest.raises(ValueError, match=message):
+        read(columns)
+
+
+def test_a_date_in_digits_keeps_its_fraction():
+    precision = 2e-6 if np.finfo(np.longdouble).nmant >= 63 else 4e-3
+    assert error(read({"time": DATES.strftime("%Y%m%d%H%M%S.%f")})) < precision
+
+
+def test_the_day_of_a_deployment_is_not_that_of_its_events():
+    with pytest.warns(UserWarning, match="midnight"):
+        events = read({"deployed": "2023-12-31", "time": DATES.strftime("%H:%M:%S.%f")})
+    np.testing.assert_allclose(events.times, 85800 + TRUE, rtol=0, atol=1e-6)

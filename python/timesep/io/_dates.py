@@ -4,8 +4,7 @@ import re
 import unicodedata
 import warnings
 import zoneinfo
-from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import timezone, tzinfo
 from typing import Any
 
 import numpy as np
@@ -36,6 +35,11 @@ def is_date(cell: str) -> bool:
     return bool(_DATE.match(_plain(cell)))
 
 
+def is_day(cell: str) -> bool:
+    """Whether `cell` is a date without a time of day."""
+    return bool((parts := _DATE.fullmatch(_plain(cell))) and not (parts["clock"] or "").strip("0:"))
+
+
 def is_clock(cell: str) -> bool:
     """Whether `cell` is a time of day or a duration, such as 12:30:01.5."""
     return bool(_CLOCK.fullmatch(_plain(cell)))
@@ -43,8 +47,8 @@ def is_clock(cell: str) -> bool:
 
 def time_zone(name: str) -> tzinfo:
     """The zone with a name such as "Europe/Oslo", "UTC" or "+02:00"."""
-    with suppress(ValueError):
-        return datetime.strptime(name, "%z").tzinfo  # type: ignore[return-value]
+    if re.fullmatch(r"(?i)z|utc|gmt|(?:utc|gmt)?[+-](?:[01]?\d)(?::?[0-5]\d)?", name):
+        return timezone(utc_offset(name).astype(object))
     try:
         return zoneinfo.ZoneInfo(name)
     except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):

@@ -10,17 +10,19 @@ SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.
 
 _PARTS = {  # Words for the parts of a date that are no units in other names: "time tag" is not in days.
     "year": "y|yr|yyyy|year|jahr|ann[ée]e|a[ñn]n?o|jaar|år",
-    "month": "mon?|month|monat|mois|m[eê]se?|maand|måned",
-    "days": "d|dd|doy|dayofyear|tag|jour|d[ií]a|giorno|dag",
-    "h": "hh|stunde|heure|h?ora|uur",
-    "min": "m|mm|mi",
-    "s": "ss",
+    "month": "mon?|month|monat|mois|m[eê]se?|maand|mån[ae]d",
+    "days": "d|dd|doy|jd|julianday|dayofyear|tag|jour|d[ií]a|giorno|dag",
+    "h": "hh|stunden?|heures?|h?oras?|ore|uur|timme",
+    "min": "m|mm|mi|minut[ia]?|minuut|minutt",
+    "s": "ss|sekunda?",
 }
+NOT_THE_EVENTS = re.compile("end|stop|^pc|modif|creat|analy|export|process|review|annot")
+"""In the name of a column whose dates are not those of the events."""
 _EVENT = "(?:click|event|pulse|beat|spike|call|detection|arrival)"
 _CLOCK = "(?:utc|gmt|unix|posix|epoch)"
 _TIMES = (  # From the surest name to the least sure.
-    f"{_CLOCK}?(?:{_EVENT}|begin|start|onset)?(?:date|clock)?time(?:stamp)?(?:{_CLOCK}|iso)?s??|{_CLOCK}|toa|timeofarrival"
-    "|rtime|timeofday|zeit|zeitpunkt|uhrzeit|temps|heure|tiempo|hora|tempo|tijd|tid",
+    f"{_CLOCK}?(?:{_EVENT}|begin|start|onset)?(?:date|clock)?time(?:stamp)?(?:{_CLOCK}[0-9]*|iso)?s??|{_CLOCK}|toa|timeofarrival"
+    "|(?:time)?hhmmss|rtime|timeofday|zeit|zeitpunkt|uhrzeit|temps|heure|tiempo|hora|tempo|tijd|tid",
     f"t|ts|{_EVENT}?(?:begin|start|onset)s??(?:utc)?|tstart|tmin|localtime|elapsed(?:time)?"
     f"|(?:{_EVENT}|begin|start)?(?P<count>sample)s?(?:index|idx|number|num|no)?|(?=.*se[ckg])"
     "|(?:file|time|start)offset|(?:time|offset)infile|beginn|d[ée]but|inicio",

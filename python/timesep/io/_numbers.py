@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from timesep.io._names import unit_of
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-")
-LONG = re.compile(r"\d{8}[\d.,]{11}")
+LONG = re.compile(r"\d{8}[\d.,]{11}|\d{14}[.,]")
 """A number with more digits than a float64 holds, such as a date in nanoseconds."""
 
 GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")

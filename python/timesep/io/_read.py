@@ -180,7 +180,7 @@ def _merge_rows(
     if keys and (key := table.column(keys[0])[used]).duplicated().any():
         parts = pd.DataFrame({"time": times, **{f"key {name}": table.column(name)[used] for name in keys}})
         parts["own"] = np.where(key.isna(), events, -1)
-        events = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup().to_numpy(np.intp)
+        events[:] = parts.groupby(list(parts), sort=False, dropna=False, observed=True).ngroup()
     elif used.all():
         return None, slice(None)
     rows[used] = events

@@ -10,19 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
-from timesep.io._names import as_time, squash
+from timesep.io._names import NOT_THE_EVENTS, as_time, squash
 from timesep.io._options import Reading
 from timesep.io._pamguard import by_sample_count
 from timesep.io._starts import name_start
 from timesep.io._table import Table
-from timesep.io._times import Times, from_dates, read_column, resolution
+from timesep.io._times import Times, durations, from_dates, read_column, resolution
 from timesep.io.audio import SUFFIXES
 
 _FILE = re.compile(
-    r"(?:begin|sound|audio|wav|source|input|in)?(?:file|path|recording|wav|datei|fichier|archivo|arquivo)s?"
-    r"(?:name|path|id|number|no)?"
+    r"(?:begin|sound|audio|wav|source|input|in)?(?:file|path|recording|wav|datei|fichier|archivo|arquivo"
+    r"|ficheiro|bestand|fil|plik|tiedosto|файл)s?(?:name|path|id|number|no)?"
 )
-_NOT_THE_EVENTS = re.compile("end|stop|^pc|modif|creat|analy|export|process|review|annot")
 _OVERLAP = 5.0
 """Seconds by which one recorder's files may seem to overlap, as its clock and its sample rate drift apart."""
 
@@ -66,21 +65,16 @@ def on_one_clock(table: Table, times: Times, rows: NDArray[np.bool_], reading: R
     return times
 
 
-def _first_cell(table: Table, name: str) -> str:
-    cells = table.column(name).iloc[:50].dropna() if table.names.count(name) == 1 else ()
-    return str(next(iter(cells), "")).strip()
-
-
 def _names_files(table: Table, name: str) -> bool:
-    cell = _first_cell(table, name)
+    cell = table.first_cell(name)
     sound = PureWindowsPath(cell).suffix.lower() in SUFFIXES and not squash(name).startswith("end")
     return sound or bool(cell and (_FILE.fullmatch(squash(name)) or (re.match(r"\D", cell) and name_start(cell, None))))
 
 
 def _dates(table: Table, name: str, rows: NDArray[np.bool_], reading: Reading, needed: bool) -> Times | None:
     """The column, if it holds the dates or clock times of all rows. One that is not `needed` may be unreadable."""
-    cell = _first_cell(table, name)
-    if not cell or _NOT_THE_EVENTS.search(squash(name)) or not (as_time(name) or is_date(cell)):
+    cell = table.first_cell(name)
+    if not cell or NOT_THE_EVENTS.search(squash(name)) or not (as_time(name) or is_date(cell)):
         return None
     try:
         dates = read_column(table, name, Reading(day_first=reading.day_first, zone=reading.zone), rows)
@@ -97,7 +91,8 @@ def _by_dates(times: Times, dates: Times, reading: Reading) -> Times:
     if times.unit != "s" and step < 1:
         return dates._replace(values=by_sample_count(dates.values, times.values, reading.rate))
     spans = pd.Series(times.values).groupby(codes).agg(["min", "max"])
-    if (spans["max"] - spans["min"]).max() > step or (times.values.max() <= step and len(codes) > 1):
+    coarse = resolution(dates) == 3600 or (spans["max"] - spans["min"]).max() > step
+    if coarse or (times.values.max() <= step and len(codes) > 1):
         if len(spans) == 1 and not re.search("start|begin|file|rec", squash(dates.column)):
             return times
         return _from_starts(times, dates, codes, len(spans) == 1)
@@ -105,7 +100,7 @@ def _by_dates(times: Times, dates: Times, reading: Reading) -> Times:
     lead = (dates.values - times.values)[order]
     runs = np.r_[0, np.cumsum(np.abs(np.diff(lead)) > step)]
     if not runs[-1] and abs(lead.max()) < 1e9:
-        return times if dates.origin is None else times._replace(origin=dates.origin + _span(lead.max()))
+        return times if dates.origin is None else times._replace(origin=dates.origin + durations(lead).max())
     if step >= 1 and 2 * runs[-1] > len(runs):
         raise ValueError(f"the columns {[times.column, dates.column]} give different times; choose one with --time")
     values = np.empty(len(order))
@@ -142,7 +137,3 @@ def _overlap(values: NDArray[np.float64], codes: NDArray[Any]) -> float:
     """The most by which the events of one file reach into those of another."""
     firsts, lasts = pd.Series(values).groupby(codes).agg(["min", "max"]).sort_values(["min", "max"]).to_numpy().T
     return float((np.maximum.accumulate(lasts)[:-1] - firsts[1:]).max(initial=0))
-
-
-def _span(seconds: float) -> np.timedelta64:
-    return np.timedelta64(round(seconds * 1e9), "ns")

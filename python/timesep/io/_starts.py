@@ -22,10 +22,12 @@ _END = (  # Not a rate, nor the date that follows. A dash begins a zone only in 
 )
 _NAMES = (  # A serial number can look like a date, so the surest patterns come first.
     r"(?<=\d\.)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)" + _END,
-    _DAY + r"[-_t $.@]?" + _CLOCK + _END,
+    _DAY + r"(?:[-_t $.@]{0,3}| at )" + _CLOCK + _END,
     r"(?<!\d)(\d\d)[-.]?(\d\d)[-.]?(\d\d)[-_t.]?" + _CLOCK + _END,
     _DAY + r"[-_t ](\d\d)[-h]?(\d\d)()" + _END,
 )
+_YEAR_LAST = re.compile(r"(?<!\d)(?<!\d[-.])(\d\d)([-.])(\d\d)\2((?:19|20)\d\d)(?!\d)")
+_TWELVE_HOURS = re.compile(r"(?i)(?<!\d)(\d\d?)([-.:]\d\d[-.:]\d\d)[ _]?([ap])m(?![a-z\d])")
 _LOST = 0.05
 """Seconds of missing sound that a log may state of a whole file. Those seen state a few milliseconds."""
 
@@ -78,8 +80,9 @@ def log_of(path: Path) -> Path:
 
 def name_start(name: str, zone: str | None, rate: float = 0, fraction: bool = True) -> Start | None:
     """The first date and time in a file name. Unless it states a zone it is in `zone`, or UTC."""
+    name = _TWELVE_HOURS.sub(_in_24_hours, _YEAR_LAST.sub(_year_first, re.sub(r"(?i)\.[a-z]\w{1,3}$", "", name)))
     for pattern in _NAMES:
-        first, rest = None, re.sub(r"(?i)\.[a-z]\w{1,3}$", "", name)
+        first, rest = None, name
         # From the right, since a serial number and the date after it can pass for a date and a time.
         for found in reversed(list(re.finditer(f"(?=({pattern}))", rest.lower()))):
             *fields, digits, stated = found.groups("")[1:]
@@ -94,6 +97,17 @@ def name_start(name: str, zone: str | None, rate: float = 0, fraction: bool = Tr
         if first:
             return _start(*first[1:], zone)._replace(recorder=rest.strip("-_. "))
     return None
+
+
+def _year_first(found: re.Match[str]) -> str:
+    """Dotted dates have the day first. One that may have either order is no date."""
+    day, mark, month, year = found.groups()
+    day, month = (month, day) if int(month) > 12 else (day, month)
+    return year + month + day if mark == "." or int(day) > 12 or day == month else ""
+
+
+def _in_24_hours(found: re.Match[str]) -> str:
+    return f"{int(found[1]) % 12 + 12 * (found[3] in 'pP'):02}{found[2]}" if int(found[1]) <= 12 else found[0]
 
 
 def _start(local: datetime, fraction: str, stated: str, zone: str | None) -> Start:

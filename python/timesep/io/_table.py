@@ -79,6 +79,11 @@ class Table:
             raise ValueError(f"{self.names.count(name)} columns are named {name!r}; rename all but one")
         return self.values[name]
 
+    def first_cell(self, name: str) -> str:
+        """As text; empty if the column starts without one, or shares its name."""
+        cells = self.column(name).iloc[:50].dropna() if self.names.count(name) == 1 else ()
+        return str(next(iter(cells), "")).strip()
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         """The numbers in a column, NaN where a cell holds none."""
         return read_numbers(self.column(name), self.dialect.decimal)[0].astype(np.float64)

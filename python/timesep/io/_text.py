@@ -16,6 +16,8 @@ import ftfy
 import numpy as np
 import pandas as pd
 
+from timesep.io._dates import is_date
+from timesep.io._names import as_time
 from timesep.io._numbers import GROUPED, LONG, MISSING, decimal_mark
 from timesep.io._options import Reading
 from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, make_table
@@ -61,7 +63,7 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
             skipinitialspace=any(f"{mark} " in head for mark in (separator, "\n", "\r")),  # It slows pandas down.
         )
         unproved = sample if decimal is None and separator in (";", _NONE) else []
-        options = {
+        options: dict[str, Any] = {
             "dtype": {place: object for row in unproved for place, cell in enumerate(row) if GROUPED.fullmatch(cell)},
             "decimal": decimal if decimal and separator != "," else ".",
             "na_values": {place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
@@ -81,7 +83,7 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
     return make_table(cells, layout, dialect, partial(parse, dtype=object, na_filter=False))
 
 
-def _parse(source: bytes | tuple[Path, int], kept: Any = slice(None), **options: Any) -> pd.DataFrame:
+def _parse(source: bytes | tuple[Path, int], kept: list[int] | slice = slice(None), **options: Any) -> pd.DataFrame:
     """Cells with their rows' numbers. `source` may be a path and its date, as pandas reads that on several threads."""
     if not isinstance(source, bytes) and source[0].stat().st_mtime_ns != source[1]:
         raise ValueError(f"{source[0]} has changed since it was read; read it again")
@@ -105,6 +107,8 @@ def _split(head: str, time: str | None) -> tuple[str, Rows, Layout]:
         sound = 2 * sum(timed) >= len(data)
         width = len(layout.names) if layout.names else min(map(len, data), default=0)
         split = width > 1 and (separator != " " or all(len(row) == width for row in data))
+        if separator == " " and as_time(" ".join(layout.names)) and all(is_date(" ".join(row)) for row in data):
+            continue  # "Local time", above dates with their times.
         if layout.names and not split and separator != _NONE:
             continue
         rank = (sound and layout.time is not None, sound and split, split and separator != " ")

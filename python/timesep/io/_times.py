@@ -9,16 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._clock import since
-from timesep.io._dates import is_clock, is_date, read_clock_times, read_dates, to_utc, unwrap
-from timesep.io._names import SECONDS, as_part, as_time, squash, stated_unit
+from timesep.io._dates import is_clock, is_date, is_day, read_clock_times, read_dates, to_utc, unwrap
+from timesep.io._names import NOT_THE_EVENTS, SECONDS, as_part, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
-from timesep.io._options import Reading
+from timesep.io._options import UNITS, Reading
 from timesep.io._table import COMMENT, Table, is_value, starts_with
 
 _SINCE_1970 = (9e8, 2.5e9)  # Seconds from 1998 to 2049: numbers in this range are dates.
 _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and MATLAB count days, and their ranges.
 _POD_MINUTES = (5e7, 8e7)  # From 1995 to 2052, as a C-POD or an F-POD counts them: on Excel's days.
 _MOST = {"min": 60, "s": 61, "ms": 61e3, "us": 61e6, "ns": 61e9}  # Of each part of a time.
+_DAY_NAMES = ("date", "datum", "dato", "fecha", "data", "date utc", "utc date", "begin date", "start date")
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -115,7 +116,8 @@ def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bo
     """The times in one column, completed by the columns that hold their day or their finer parts."""
     column, parts = table.column(name) if events.all() else table.column(name)[events], _parts(table)
     cells = [str(cell) for cell in column.iloc[:20].dropna()] if column.dtype.kind == "O" else []
-    zone = None if re.search("utc|gmt", squash(name)) else reading.zone
+    stated = re.search(r"(?i)(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?", name)
+    zone = stated[0] if stated else reading.zone
     if column.dtype.kind == "M" or 3 * sum(map(is_date, cells)) > len(cells):
         return _with_parts(table, from_dates(name, read_dates(column, reading.day_first, zone)), events)
     if column.dtype.kind == "m" or 3 * sum(map(is_clock, cells)) > len(cells):
@@ -127,12 +129,21 @@ def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bo
         numbers, typed = read_numbers(column, reading.decimal or table.dialect.decimal)
         named, part = as_time(name), as_part(name) if name in parts.values() and len(parts) > 1 else None
         unit = reading.unit or typed or table.unit(name) or (named.unit if named else part or stated_unit(name))
-        times = _from_numbers(name, numbers, unit if unit in (*SECONDS, "samples") else None, reading.rate, zone)
-        return _with_parts(table, times, events) if part or times.origin is not None else times
+        if "hhmmss" not in squash(name):
+            if not (unit or reading.rate) and table.find(*_DAY_NAMES) and _may_be_hhmmss(numbers):
+                raise ValueError(f"column {name!r} may hold times of day; if so name it 'hhmmss', if not give --unit")
+            times = _from_numbers(name, numbers, unit if unit in UNITS else None, reading.rate, zone)
+            return _with_parts(table, times, events) if part or times.origin is not None else times
+        seconds = (numbers // 10**4 * 3600 + numbers // 100 % 100 * 60 + numbers % 100).astype(np.float64).round(9)
     seconds = _with_parts(table, Times(name, seconds), events).values
     if np.isnat(days := _days(table, parts, reading, events)).all():
         return Times(name, unwrap(seconds, name))
-    return from_dates(name, to_utc(days + _durations(seconds), zone))
+    return from_dates(name, to_utc(days + durations(seconds), zone))
+
+
+def _may_be_hhmmss(numbers: NDArray[Any]) -> bool:
+    valid = (numbers < 240_000) & (numbers % 10**4 < 6000) & (numbers % 100 < 60)
+    return bool(len(numbers) >= 20 and valid.all() and numbers.max() > 10**4 and np.ptp(numbers) > 60)
 
 
 def resolution(times: Times) -> float:
@@ -162,9 +173,20 @@ def _coarsest_part(table: Table, doubts: dict[str, int], events: NDArray[np.bool
     split = [parts[unit] for unit in ("h", *_MOST) if unit in parts]
     if len(split) < 2 or any(doubt == 0 and not as_part(name) for name, doubt in doubts.items()):
         return []
+    _refuse_unknown_part(table, parts)
     finer = {unit: table.numbers(parts[unit])[events] for unit in _MOST if parts.get(unit) in split[1:]}
     beyond = any(((values > _MOST[unit]) & (values < np.inf)).any() for unit, values in finer.items())
     return [] if beyond or (np.modf(table.numbers(split[0])[events])[0] > 0).any() else split[:1]
+
+
+def _refuse_unknown_part(table: Table, parts: dict[str, str]) -> None:
+    """Whole numbers that stand where a part of the time is missing may be that part, in a language that we lack."""
+    dayless = {"year", "month"} & parts.keys() and not table.find(*_DAY_NAMES)
+    for finer, part, needed in (("h", "day", dayless), ("min", "hour", True), ("s", "minute", "h" in parts)):
+        if needed and finer in parts and as_part(part) not in parts and (end := table.names.index(parts[finer])) > 1:
+            before, name = table.names[end - 2 : end]
+            if not as_part(name) and table.first_cell(name).isdigit() and is_value(table.first_cell(before)):
+                raise ValueError(f"column {name!r} may hold the {part}; if so name it {part!r}, if not give --time")
 
 
 def _with_parts(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
@@ -184,30 +206,32 @@ def _with_parts(table: Table, times: Times, events: NDArray[np.bool_]) -> Times:
 
 def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray[np.bool_]) -> NDArray[np.datetime64]:
     """The day of each event, from one column or from its year, month and day; NaT if there is none."""
-    if {"year", "days"} <= parts.keys() and ("month" in parts or table.find("doy", "day of year")):
+    if {"year", "days"} <= parts.keys() and ("month" in parts or table.find("doy", "day of year", "jd", "julian day")):
         years, days = table.numbers(parts["year"])[events], table.numbers(parts["days"])[events]
         months = table.numbers(parts["month"])[events] if "month" in parts else 1
         firsts = pd.DataFrame({"year": years + 2000 * (years < 100), "month": months, "day": 1})
-        return np.asarray(pd.to_datetime(firsts, errors="coerce").to_numpy("M8[D]") + _durations((days - 1) * 86400))
-    day = table.find("date", "datum", "fecha", "data", "date utc", "utc date", "begin date", "start date")
-    if not (day := day or parts.get("days")):
+        return np.asarray(pd.to_datetime(firsts, errors="coerce").to_numpy("M8[D]") + durations((days - 1) * 86400))
+    # Under any other name, a column of days is known by its cells. One that never changes may be a deployment's.
+    bare = (name for name in table.names if is_day(table.first_cell(name)) and table.column(name).nunique() > 1)
+    day = table.find(*_DAY_NAMES) or parts.get("days")
+    if not (day := day or next((name for name in bare if not NOT_THE_EVENTS.search(squash(name))), None)):
         return np.array([], "M8[D]")
     if (column := table.column(day)[events]).dtype.kind not in "iuf":
         return read_dates(column, reading.day_first, None).astype("M8[D]")
     if (counted := _from_numbers(day, table.numbers(day)[events], "days", None, None)).origin is not None:
-        return np.asarray(counted.origin + _durations(counted.values), "M8[D]")
+        return np.asarray(counted.origin + durations(counted.values), "M8[D]")
     digits = column.astype(str).str[:8].where(column > 1e7)
     return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").to_numpy("M8[D]")
 
 
-def _durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
+def durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
     return np.asarray(np.rint(np.where(np.abs(seconds) < 9e9, seconds, np.nan) * 1e9), "m8[ns]")
 
 
 def _on_the_wall(name: str, seconds: NDArray[np.float64], zone: str | None) -> Times:
     """Times from the seconds since 1970 that a clock in `zone` showed."""
     whole = np.floor(seconds)
-    return from_dates(name, to_utc(whole.astype("M8[s]") + _durations(seconds - whole), zone))
+    return from_dates(name, to_utc(whole.astype("M8[s]") + durations(seconds - whole), zone))
 
 
 def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: float | None, zone: str | None) -> Times:
@@ -222,6 +246,10 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
     if unit == "samples":
         return Times(name, values, unit="samples", doubt=f"column {name!r} counts samples; give --rate to have seconds")
     key = squash(name)
+    if unit is None and least > 1.99e13 and most < 2.1e13 and finite.all():
+        dates = pd.to_datetime(numbers.astype(np.int64).astype(str), format="%Y%m%d%H%M%S", errors="coerce")
+        if dates.notna().all():
+            return from_dates(name, to_utc(dates.to_numpy("M8[ns]") + durations((numbers % 1).astype(float)), zone))
     for small in [unit] if unit else ["s", "ms", "us", "ns"]:
         ticks = round(1 / SECONDS[small])
         if ticks and "toa" not in key and _SINCE_1970[0] * ticks < least and most < _SINCE_1970[1] * ticks:
