@@ -19,7 +19,8 @@ _HOUSEKEEPING = re.compile(
     r"|humid\w*|acc[xyz]?|accel\w*|gyro\w*|magnet\w*|salinity|memory|disk|free space)\b|° ?[cf]\b"
 )
 _POSITION = re.compile(
-    r"\b(?:[xyz]|lat|latitude|long?|longitude|depth|pressure|altitude|pitch|roll|yaw|tilt|heading)\b"
+    r"\b(?:[xyz]|lat|latitude|long?|longitude|depth|pressure|altitude|pitch|roll|yaw|tilt|heading"
+    r"|tiefe|druck|profondeur|pression|profundidad|presi[oó]n|diepte|druk|dybde|trykk?)\b"
 )
 """A table of located clicks has these too."""
 _SETTING = re.compile(r"\s*(?:\[.*\]\s*$|[^\W\d][^,;]*?(?:=|:\s|\s:|:$))")

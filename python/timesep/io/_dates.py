@@ -130,11 +130,8 @@ def _plain(cell: str) -> str:
 
 def _nanoseconds(dates: Any) -> NDArray[np.datetime64]:
     """`dates` as datetime64[ns], with NaT for those that it cannot hold."""
-    given = np.asarray(dates)
-    years = given.astype("M8[Y]")
-    return np.where(
-        (years > np.datetime64("1700")) & (years < np.datetime64("2250")), given, np.datetime64("NaT", "s")
-    ).astype("M8[ns]")
+    given = pd.DatetimeIndex(dates)
+    return given.where((given >= pd.Timestamp("1701")) & (given < pd.Timestamp("2250"))).to_numpy("M8[ns]")
 
 
 def _format(parts: re.Match[str], day_first: bool | None) -> str:
@@ -142,10 +139,8 @@ def _format(parts: re.Match[str], day_first: bool | None) -> str:
     text = parts.string[parts.start("day") :]
     day = next(found.expand(spelling) for pattern, spelling in _DAYS.items() if (found := re.match(pattern, text)))
     a, b = ("%d", "%m") if day_first else ("%m", "%d")
-    year, month = (
-        "%Y" if re.search(r"\d{4}", parts["day"]) else "%y",
-        "%B" if re.search("[a-z]{4}", text, re.I) else "%b",
-    )
+    year = "%Y" if re.search(r"\d{4}", parts["day"]) else "%y"
+    month = "%B" if re.search("[A-Za-z]{4}", parts["day"]) else "%b"
     day = parts["lead"] + day.format(a=a, b=b, year=year, month=month)
     if not (clock := parts["clock"]):
         return day
@@ -158,10 +153,8 @@ def _format(parts: re.Match[str], day_first: bool | None) -> str:
 def _is_day_first(cells: "pd.Series[str]", name: str) -> bool:
     """One order of day and month holds for a whole column. Dotted dates have the day first."""
     days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2\d+", text))]
-    if any(int(day[1]) > 12 for day in days):
-        return True
-    if any(int(day[3]) > 12 for day in days):
-        return False
+    if decisive := [place for place in (1, 3) if any(int(day[place]) > 12 for day in days)]:
+        return decisive[0] == 1
     if doubtful := [day[0] for day in days if int(day[1]) != int(day[3]) and day[2] != "."]:
         raise ValueError(
             f"{doubtful[0]!r} in column {name!r} may have its day or its month first; give --day-first or --month-first"

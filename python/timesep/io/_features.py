@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._names import as_feature, stated_unit
@@ -50,7 +51,9 @@ def read_features(
                 )
         key = _feature_name(name, typed or table.unit(name), values)
         key = key if key not in features else name
-        features[key], columns[key] = values if rows is None else _first_of_each(values, rows), name
+        if rows is not None:
+            values = np.array(pd.Series(values[rows >= 0]).groupby(rows[rows >= 0]).first())
+        features[key], columns[key] = values, name
     return features, columns
 
 
@@ -61,11 +64,3 @@ def _feature_name(name: str, unit: str | None, values: NDArray[np.float64]) -> s
     if unit is None and quantity == "angle":
         unit = "rad" if np.nanmax(np.abs(values)) <= 2 * np.pi + 0.01 else "deg"
     return f"{name}_{unit}" if unit in ("deg", "rad") and not name.endswith(f"_{unit}") else name
-
-
-def _first_of_each(values: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.float64]:
-    merged = np.full(rows.max(initial=-1) + 1, np.nan)
-    known = np.flatnonzero((rows >= 0) & ~np.isnan(values))
-    events, first = np.unique(rows[known], return_index=True)
-    merged[events] = values[known[first]]
-    return merged

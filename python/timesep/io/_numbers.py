@@ -31,17 +31,12 @@ _STYLES = {
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number in any spelling."""
-    found = _match(cell)
-    return found is not None and any(style.fullmatch(_digits(found)) for style in _STYLES.values())
+    return bool(_marks(_match(cell)))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The one decimal mark that `cells` prove, if any: "0,5" proves the comma, and "1,234" nothing."""
-    proved = set()
-    for found in filter(None, map(_match, cells)):
-        fitting = [mark for mark, style in _STYLES.items() if style.fullmatch(_digits(found))]
-        if len(fitting) == 1:
-            proved.add(fitting[0])
+    proved = {mark for cell in cells if len(marks := _marks(_match(cell))) == 1 for mark in marks}
     return proved.pop() if len(proved) == 1 else None
 
 
@@ -77,19 +72,19 @@ def _match(cell: str) -> re.Match[str] | None:
     return found if found and (not found["unit"] or unit_of(found["unit"])) else None
 
 
-def _digits(found: re.Match[str]) -> str:
-    return re.sub("[ '’]", "", found["digits"])
+def _marks(found: re.Match[str] | None) -> dict[str, str]:
+    """Each decimal mark that makes sense of a number, and the digits that it gives."""
+    digits = re.sub("[ '’]", "", found["digits"]) if found else "none"
+    fitting = (mark for mark, style in _STYLES.items() if style.fullmatch(digits) and digits.isascii())
+    return {mark: digits.replace("," if mark == "." else ".", "").replace(",", ".") for mark in fitting}
 
 
 def _value(found: re.Match[str], mark: str) -> Any:
     """The number, read with `mark` unless only the other mark makes sense of it."""
-    digits = _digits(found)
-    for decimal in (mark, *_STYLES):
-        if _STYLES[decimal].fullmatch(digits) and digits.isascii():
-            plain = digits.replace("," if decimal == "." else ".", "").replace(",", ".") + (found["power"] or "")
-            value = np.longdouble(plain) if len(plain) < 40 and not found["power"] else float(plain)
-            return -value if found["open"] or found["minus"] or found["sign"] == "-" else value
-    return np.nan
+    marks = _marks(found)
+    plain = marks.get(mark, min(marks.values())) + (found["power"] or "") if marks else "nan"
+    value = np.longdouble(plain) if len(plain) < 40 and not found["power"] else float(plain)
+    return -value if found["open"] or found["minus"] or found["sign"] == "-" else value
 
 
 def _unproved_mark(cells: Iterable[object], name: str) -> str:

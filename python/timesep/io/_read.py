@@ -115,7 +115,6 @@ def read_table(path: Path, reading: Reading, one_thread: bool = False) -> Table:
     if suffix in WORKBOOKS:
         return read_workbook(path, reading.time, reading.sheet)
     if suffix in DATABASES:
-        path.stat()
         return read_database(path, reading.sheet)
     return _ARRAYS[suffix](path) if suffix in _ARRAYS else read_text(path, reading, one_thread)
 

@@ -106,7 +106,8 @@ def read_only_uri(path: PurePath) -> str:
 
 def read_database(path: Path, sheet: str | None) -> Table:
     """PAMGuard's table of all clicks if it has rows, else that of the marked ones; or the table named `sheet`."""
-    with _damage("an SQLite database"), closing(sqlite3.connect(read_only_uri(path.resolve()), uri=True)) as database:
+    uri, errors = read_only_uri(path.resolve(strict=True)), (sqlite3.Error, UnicodeError)
+    with _damage("an SQLite database", errors), closing(sqlite3.connect(uri, uri=True)) as database:
         database.text_factory = lambda text: text.decode(errors="replace").strip()
 
         def select(name: str, limit: int = -1) -> sqlite3.Cursor:
@@ -115,11 +116,13 @@ def read_database(path: Path, sheet: str | None) -> Table:
         names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         kinds = [[name for name in names if name.lower().endswith(end)] for end in ("_clicks", "_offlineclicks")]
         filled = [[name for name in kind if select(name, 1).fetchone()] for kind in kinds]
-        chosen = [_pick(sheet, names, "table")] if sheet else filled[0] or filled[1] or (kinds[0] + kinds[1])[:1]
+        chosen = filled[0] or filled[1] or (kinds[0] + kinds[1])[:1]
+        if sheet and not (chosen := [name for name in names if name.casefold() == sheet.casefold()]):
+            raise ValueError(f"it has no table {sheet!r}, only {names}")
         if not chosen and any(name.lower().startswith("pamguard") for name in names):
             raise NoEvents("it has no table of clicks; PAMGuard keeps them in .pgdf files")
         if len(chosen := chosen or names) != 1:
-            raise _Refusal(f"choose one of its tables with --sheet: {chosen}")
+            raise ValueError(f"choose one of its tables with --sheet: {chosen}")
         if not sheet and any(kinds) and not filled[0]:
             held = "only the clicks that were marked, and no bearings" if filled[1] else "no clicks"
             warnings.warn(f"{chosen[0]} holds {held}; PAMGuard keeps all in .pgdf files", stacklevel=2)
@@ -127,18 +130,14 @@ def read_database(path: Path, sheet: str | None) -> Table:
         return from_frame(_with_integers(pd.DataFrame(select(chosen[0]).fetchall(), columns=names)))
 
 
-class _Refusal(ValueError):
-    """A message of ours, raised where a library's errors are being put into words."""
-
-
 @contextmanager
-def _damage(kind: str) -> Iterator[None]:
+def _damage(kind: str, errors: Any = Exception) -> Iterator[None]:
     """Libraries raise errors of many types for a damaged file."""
     try:
         yield
-    except (_Refusal, NoEvents, MemoryError):
+    except MemoryError:
         raise
-    except Exception as error:
+    except errors as error:
         raise ValueError(f"it cannot be read as {kind}: {error}") from error
 
 
@@ -148,13 +147,6 @@ def _with_integers(frame: pd.DataFrame) -> pd.DataFrame:
         if column.dtype.kind == "f" and (column.isna() | ((column == column.round()) & (column.abs() < 2**53))).all():
             frame.isetitem(place, column.astype("Int64").array)
     return frame
-
-
-def _pick(name: str, names: list[str], kind: str) -> str:
-    for own in sorted(names, key=lambda own: own != name):
-        if own.casefold() == name.casefold():
-            return own
-    raise _Refusal(f"it has no {kind} {name!r}, only {names}")
 
 
 def _pulse_names(given: list[str], width: int) -> list[str]:
@@ -174,8 +166,11 @@ def _grids(workbook: bytes, sheet: str | None) -> dict[str, list[list[Any]]]:
     from python_calamine import CalamineWorkbook
 
     with _damage("a workbook"), CalamineWorkbook.from_filelike(io.BytesIO(workbook)) as book:
-        names = [_pick(sheet, book.sheet_names, "sheet")] if sheet else book.sheet_names
-        return {own: book.get_sheet_by_name(own, load_merged_cells=False).to_python(False) for own in names}
+        names = [name for name in book.sheet_names if not sheet or name.casefold() == sheet.casefold()]
+        grids = {own: book.get_sheet_by_name(own, load_merged_cells=False).to_python(False) for own in names}
+    if sheet and not grids:
+        raise ValueError(f"it has no sheet {sheet!r}, only {book.sheet_names}")
+    return grids
 
 
 def _without_styles(workbook: bytes) -> bytes:

@@ -72,11 +72,7 @@ def _require_times(table: Table, name: str, values: NDArray[np.float64], events:
 def event_rows(table: Table) -> NDArray[np.bool_]:
     """False for comments, repeated headers and totals at the foot."""
     events = np.ones(len(table.values), bool)
-    if not len(events):
-        return events
-    first = table.values.iloc[:, 0]
-    comments = starts_with(first, "#")
-    if comments.any():
+    if (comments := starts_with(first := table.values.iloc[:, 0], "#")).any():
         comments[comments] = [bool(re.match(COMMENT, _text(cell))) for cell in first[comments]]
         if table.headed and not as_time(table.names[0]):  # A first column of names may hold "#1".
             comments[comments] = [not any(map(is_value, map(_text, row))) for row in table.values[comments].to_numpy()]
@@ -102,14 +98,10 @@ def _text(cell: Any) -> str:
 
 def from_dates(name: str, dates: NDArray[np.datetime64]) -> Times:
     """Dates, as seconds after the whole second in which the first falls."""
-    ticks, missing = dates.view(np.int64), np.isnat(dates)
-    if missing.all():
+    if (missing := np.isnat(dates)).all():
         return Times(name, np.full(len(dates), np.nan))
-    origin = int(ticks[~missing].min() if missing.any() else ticks.min()) // 10**9 * 10**9
-    seconds = np.subtract(ticks, origin, out=np.empty(len(dates)), dtype=np.int64, casting="unsafe")
-    seconds /= 1e9
-    seconds[missing] = np.nan
-    return Times(name, seconds, np.datetime64(origin, "ns"))
+    origin = dates[~missing].min().astype("M8[s]").astype("M8[ns]")
+    return Times(name, (dates - origin) / np.timedelta64(1, "s"), origin)
 
 
 def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bool_]) -> Times:
@@ -279,8 +271,7 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
 
 def _steps(times: Times) -> int:
     """How many different times there are among the first."""
-    head = times.values[:1000]
-    return len(np.unique(head[np.isfinite(head)]))
+    return pd.Series(times.values[:1000]).nunique()
 
 
 def _agree(times: Times, other: Times) -> bool:
