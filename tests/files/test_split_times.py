@@ -54,12 +54,13 @@ DATED = {
     "pod dates": {"Minute": DATES.strftime("%d/%m/%Y %H:%M"), "microsec": MICROS},
     "pod numbers": {"Time.Mn": "1/1/2000 00:00", "Mn": UNIX // 60 + 25569 * 1440, "MuSec": MICROS},
     "days under any name": {"Päivä": DATES.strftime("%d.%m.%Y"), "time": DATES.strftime("%H:%M:%S.%f")},
+    "counted days under any name": {"Survey day": UNIX // 86400 + 25569} | HMS,
     "Swedish": dict(zip(["År", "Månad", "Dag", "Timme", "Minut", "Sekund"], (YMD | HMS).values(), strict=True)),
     "Italian": {"Data": DATES.date} | dict(zip(["Ore", "Minuti", "Secondi"], HMS.values(), strict=True)),
     "Julian days": {"Year": DATES.year, "Julian Day": DATES.day_of_year} | HMS,
     "digits alone": {"timestamp": DATES.strftime("%Y%m%d%H%M%S"), "usec": DATES.microsecond},
     "clock as digits": {"date": DATES.strftime("%Y%m%d"), "hhmmss": DATES.strftime("%H%M%S.%f")},
-    "a zone in the header": {"Time (UTC+5:30)": DATES + pd.Timedelta(minutes=330), "x": 1},
+    "a zone in the header": {"Time (UTC +5:30)": DATES + pd.Timedelta(minutes=330), "x": 1},
     "one column with spaces": {"Local time": DATES},
     "timeval": {"tv_sec": UNIX, "tv_usec": DATES.microsecond},
 }
@@ -176,3 +177,7 @@ def test_the_day_of_a_deployment_is_not_that_of_its_events():
     with pytest.warns(UserWarning, match="midnight"):
         events = read({"deployed": "2023-12-31", "time": DATES.strftime("%H:%M:%S.%f")})
     np.testing.assert_allclose(events.times, 85800 + TRUE, rtol=0, atol=1e-6)
+
+
+def test_numbered_days_are_added_to_their_times(write):
+    assert read_events(write("day,time\n7,10:00:00.5\n9,10:00:01\n")).times.tolist() == [36000.5, 2 * 86400 + 36001]

@@ -3,12 +3,13 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from timesep import read_events
-from timesep.io import event_table
+from timesep.io import event_table, write_table
 
 TIMES, LEVELS = [0.5, 1.75, 1003.0], [120.5, -3.25, 7.0]
 PLAIN = "time,amp,note\n0.5,120.5,café\n1.75,-3.25,b\n1003,7,c\n"
@@ -306,3 +307,16 @@ def test_events_pickle_with_their_rows(write):
 def test_one_letter_anywhere_in_a_long_table_shows_its_encoding(write, encoding, row):
     rows = "".join(f"{n}.5,{'Vík' if n == row else 'sea'}\n" for n in range(40_000))
     assert event_table(read_events(write(f"time,site\n{rows}".encode(encoding))))["site"][row] == "Vík"
+
+
+def test_a_long_table_is_written_as_one(monkeypatch, tmp_path):
+    monkeypatch.setattr("timesep.io._write._ROWS", 2)
+    dates = np.array(["2021-06-13T00:00:01", "NaT", "2021-06-13T00:00:02.5"], "M8[ms]")
+    frame = pd.DataFrame({"utc": dates, "x": np.float32([0.1, np.nan, 0.1]), "n": pd.array([7, 8, None])})
+    write_table(frame.assign(note=["a,b", None, "=1"]), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines() == [
+        "utc,x,n,note",
+        '2021-06-13T00:00:01.000,0.1,7,"a,b"',
+        ",,8,",
+        "2021-06-13T00:00:02.500,0.1,,'=1",
+    ]

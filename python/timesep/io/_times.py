@@ -108,7 +108,7 @@ def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bo
     """The times in one column, completed by the columns that hold their day or their finer parts."""
     column, parts = table.column(name) if events.all() else table.column(name)[events], _parts(table)
     cells = [str(cell) for cell in column.iloc[:20].dropna()] if column.dtype.kind == "O" else []
-    stated = re.search(r"(?i)(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?", name)
+    stated = re.search(r"(?i)(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?", name.replace(" ", "").replace("−", "-"))
     zone = stated[0] if stated else reading.zone
     if column.dtype.kind == "M" or 3 * sum(map(is_date, cells)) > len(cells):
         return _with_parts(table, from_dates(name, read_dates(column, reading.day_first, zone)), events)
@@ -129,6 +129,8 @@ def read_column(table: Table, name: str, reading: Reading, events: NDArray[np.bo
         seconds = (numbers // 10**4 * 3600 + numbers // 100 % 100 * 60 + numbers % 100).astype(np.float64).round(9)
     seconds = _with_parts(table, Times(name, seconds), events).values
     if np.isnat(days := _days(table, parts, reading, events)).all():
+        if "days" in parts and (np.diff(count := table.numbers(parts["days"])[events]) >= 0).all():
+            seconds = seconds + 86400 * np.nan_to_num(count // 1 - count[:1] // 1)  # Day 1, day 2 and so on.
         return Times(name, unwrap(seconds, name))
     return from_dates(name, to_utc(days + durations(seconds), zone))
 
@@ -204,9 +206,8 @@ def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray
         firsts = pd.DataFrame({"year": years + 2000 * (years < 100), "month": months, "day": 1})
         return np.asarray(pd.to_datetime(firsts, errors="coerce").to_numpy("M8[D]") + durations((days - 1) * 86400))
     # Under any other name, a column of days is known by its cells. One that never changes may be a deployment's.
-    bare = (name for name in table.names if is_day(table.first_cell(name)) and table.column(name).nunique() > 1)
-    day = table.find(*_DAY_NAMES) or parts.get("days")
-    if not (day := day or next((name for name in bare if not NOT_THE_EVENTS.search(squash(name))), None)):
+    bare = (name for name in table.names if _holds_days(table, name) and table.column(name).nunique() > 1)
+    if not (day := table.find(*_DAY_NAMES) or parts.get("days") or next(bare, None)):
         return np.array([], "M8[D]")
     if (column := table.column(day)[events]).dtype.kind not in "iuf":
         return read_dates(column, reading.day_first, None).astype("M8[D]")
@@ -214,6 +215,12 @@ def _days(table: Table, parts: dict[str, str], reading: Reading, events: NDArray
         return np.asarray(counted.origin + durations(counted.values), "M8[D]")
     digits = column.astype(str).str[:8].where(column > 1e7)
     return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").to_numpy("M8[D]")
+
+
+def _holds_days(table: Table, name: str) -> bool:
+    cell = table.first_cell(name)
+    counted = re.search("day|dat[eou]", squash(name)) and re.fullmatch(r"[45]\d{4}|7\d{5}|20\d{6}", cell)
+    return bool(counted or is_day(cell)) and not NOT_THE_EVENTS.search(squash(name))
 
 
 def durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
