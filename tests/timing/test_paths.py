@@ -1,7 +1,6 @@
 """Sources as paths, against references too simple to be wrong."""
 
 import numpy as np
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -40,7 +39,6 @@ slopes = st.lists(st.sampled_from([0.0, -0.1, 0.05, 0.1]), min_size=1, max_size=
 groups = st.tuples(seeds, slopes, st.booleans(), st.booleans())
 
 
-@pytest.mark.xfail(reason="some groups have their paths joined wrongly")
 @settings(max_examples=20)
 @example((2, [0.0, 0.0], True, True))
 @example((0, [0.1], False, True))
@@ -53,7 +51,6 @@ def test_each_event_goes_to_the_nearest_true_path_if_paths_are_far_apart(drawn):
     assert metrics.error(nearest, result.labels) <= 0.02
 
 
-@pytest.mark.xfail(reason="turning the bearings can change one label in a hundred")
 @settings(max_examples=8)
 @given(groups, st.floats(0, 360))
 def test_turning_or_mirroring_all_bearings_or_giving_them_in_radians_changes_nothing(drawn, turn):

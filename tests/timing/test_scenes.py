@@ -319,18 +319,7 @@ def run(scene, seed):
     return result.n_sources, round(float(scene.measure(mixture, result) - floor), 4), result.model
 
 
-# Scenes whose bounds are right, and that the model does not yet meet.
-UNMET = {
-    "a shower of clutter": "the shower is sometimes counted as sources",
-    "two bearings six deviations apart": "close paths with no rhythm are merged",
-    "more emitters than timing can tell": "some emitters are lost",
-    "three whales for four hours": "one source too many is sometimes counted",
-}
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.xfail(name in UNMET, reason=UNMET.get(name, ""))) for name in SCENES]
-)
+@pytest.mark.parametrize("name", SCENES)
 def test_the_count_and_the_error_are_within_bounds_on_average(name):
     scene = SCENES[name]
     counts, errors, models = zip(*(run(scene, seed) for seed in range(scene.seeds)), strict=True)

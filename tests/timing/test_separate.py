@@ -56,9 +56,7 @@ def test_echoes_point_at_their_clicks_in_the_callers_order():
         ("level_db", None, 0),
         ("peak_khz", None, 0),
         ("x", None, 0),
-        pytest.param(
-            "x", "position", 3, marks=pytest.mark.xfail(reason="still positions with no rhythm are miscounted")
-        ),
+        ("x", "position", 3),
         ("x", "signature", 3),
         ("x", "level", 0),
         ("bearing_deg", "other", 0),

@@ -17,14 +17,19 @@ constexpr int kGlance = 3;               // Fixes ahead over which the move of o
 constexpr int kLeastLook = 12;           // A swap is judged over this many,
 constexpr int kMostLook = 64;            // or up to this many
 constexpr double kLookMoments = 4.0;     // within this time.
-constexpr double kHopeless = 25.0;       // Nats by which a move may trail, part of the way through.
+constexpr double kHopeless = 15.0;       // Nats by which a move may trail as it starts,
+constexpr double kBehind = 12.0;         // and part of the way through,
+constexpr double kSlack = 3.0;           // and that a lone burst may cost the chain that it is offered to.
+constexpr std::int32_t kMergeEvery = 8;  // Pieces between trials of merging two chains that are under way.
 constexpr std::size_t kTentative = 48;   // Chains that are offered each piece: the latest that are no sources,
 constexpr std::size_t kConfirmed = 256;  // the latest that are,
 constexpr std::size_t kUpcoming = 8;     // and the next to start.
 constexpr int kRounds = 8;
+constexpr int kPriceSteps = 29;   // In which the price of a source grows to 1e5 nats.
 constexpr double kEnough = 0.03;  // Nats for each piece that a sweep must gain for another to follow.
 
 using Index = std::int32_t;
+constexpr double kUnknown = std::numeric_limits<double>::infinity();
 
 struct Chain {
   Path path;
@@ -32,6 +37,7 @@ struct Chain {
   double future = 0.0;
   Index tail = kNoPiece;  // The last of those, and the first of these.
   Index head = kNoPiece;
+  mutable std::array<double, 2> ahead = {kUnknown, kUnknown};  // Its near and far looks, once they are known.
 
   [[nodiscard]] double total() const { return past + future; }
   [[nodiscard]] bool empty() const { return tail == kNoPiece && head == kNoPiece; }
@@ -39,10 +45,11 @@ struct Chain {
 
 class Joiner {
  public:
-  Joiner(const PathModel& model, double birth)
-      : birth(birth), model_(model), next_(model.pieces.size(), kNoPiece), chain_of_(next_.size()) {}
+  // Pieces with fewer than `least_count` events are passed over.
+  Joiner(const PathModel& model, std::int32_t least_count)
+      : model_(model), least_count_(least_count), next_(model.pieces.size(), kNoPiece), chain_of_(next_.size()) {}
 
-  double birth;
+  double birth = kBirth;
   std::vector<float> confidence;
 
   // Each chain's score and first piece, the best first.
@@ -53,7 +60,7 @@ class Joiner {
     }
     std::vector<std::pair<double, Index>> chains;
     for (Index first = 0; first < std::ssize(next_); ++first) {
-      if (follows[first]) continue;
+      if (follows[first] || model_.pieces[first].count < least_count_) continue;
       Path path;
       double score = 0.0;
       for (Index piece = first; piece != kNoPiece; piece = next_[piece]) score += model_.take(path, piece).total;
@@ -63,21 +70,19 @@ class Joiner {
     return chains;
   }
 
-  // The best `most` sources. The first needs only to beat clutter: a birth is the price of another.
-  [[nodiscard]] std::vector<std::vector<Index>> sources(
-      std::size_t most = std::numeric_limits<std::size_t>::max()) const {
+  // The sources, the best first. A path needs a `margin` more than its birth. The first source needs only to beat
+  // clutter: a birth is the price of another.
+  [[nodiscard]] std::vector<std::vector<Index>> sources(double margin) const {
     std::vector<std::vector<Index>> sources;
     for (const auto& [score, first] : chains()) {
       std::vector<Index> own;
       for (Index piece = first; piece != kNoPiece; piece = next_[piece]) own.push_back(piece);
       const bool vouched =
           sources.empty() && std::ranges::any_of(own, [&](Index piece) { return model_.pieces[piece].train >= 0; });
-      const double margin = model_.pieces[first].fixes > 0 ? kMargin : 0.0;
-      const double bar = vouched ? std::min(birth, 0.0) - model_.blind_birth : birth + margin;
-      if (sources.size() == most || score <= bar) continue;
-      sources.push_back(std::move(own));
+      const double bar =
+          vouched ? std::min(birth, 0.0) - model_.blind_birth : birth + (model_.pieces[first].fixes > 0 ? margin : 0.0);
+      if (score > bar) sources.push_back(std::move(own));
     }
-    std::ranges::sort(sources);
     return sources;
   }
 
@@ -104,6 +109,7 @@ class Joiner {
     for (Index piece = 0; piece < std::ssize(next_); ++piece) {
       if (piece % 256 == 255 && control.poll) control.poll(1.0);
       if (!upcoming_.empty() && upcoming_.back() == piece) upcoming_.pop_back();
+      if (model_.pieces[piece].count < least_count_) continue;
       if (chain_of_[piece] == kNoPiece) {
         Path path;
         set_head(allocate(), piece, model_.take(path, piece).total);
@@ -122,6 +128,7 @@ class Joiner {
     Index other = kNoPiece;
     double own_future = 0.0;
     double other_future = 0.0;
+    Index kept = kNoPiece;  // The first piece that a merge leaves in its own chain.
   };
 
   [[nodiscard]] double worth(double score) const {
@@ -142,6 +149,7 @@ class Joiner {
 
   void set_head(Index chain, Index piece, double future) {
     chains_[chain].head = piece;
+    chains_[chain].ahead.fill(kUnknown);
     chains_[chain].future = piece == kNoPiece ? 0.0 : future;
     if (piece != kNoPiece) chain_of_[piece] = chain;
   }
@@ -161,20 +169,47 @@ class Joiner {
     return score;
   }
 
-  // What merging adds to the futures of `own`, which has no past, and of `other`. Stops once that is hopeless.
-  [[nodiscard]] double merged(const Chain& own, const Chain& other) const {
-    std::array<Path, 2> apart = {own.path, other.path};
-    std::array<Index, 2> heads = {own.head, other.head};
-    Path together = other.path;
-    double gain = 0.0;
-    while (heads[0] != kNoPiece && heads[1] != kNoPiece) {
-      const int side = heads[1] < heads[0] ? 1 : 0;
-      gain += model_.take(together, heads[side]).total - model_.take(apart[side], heads[side]).total;
-      heads[side] = next_[heads[side]];
-      if (gain < -birth - kHopeless) return gain;
+  [[nodiscard]] double look(const Chain& chain, bool far) const {
+    double& known = chain.ahead[far];
+    if (known == kUnknown) known = look(chain.path, chain.head, far);
+    return known;
+  }
+
+  // Merges the pieces of `own` from its head on into `other`, for as far as that pays best.
+  [[nodiscard]] std::optional<Move> merged(const Chain& own, const Chain& other) const {
+    struct Stage {
+      std::array<Path, 2> apart;
+      std::array<Index, 2> heads;
+      Path together;
+      double taken = 0.0;  // The score of the pieces so far in `own`,
+      double added = 0.0;  // and what they add to `other`.
+    };
+    Stage now{{own.path, other.path}, {own.head, other.head}, other.path};
+    Stage best = now;
+    while (now.heads[0] != kNoPiece && now.heads[1] != kNoPiece) {
+      const int side = now.heads[1] < now.heads[0] ? 1 : 0;
+      const Index piece = std::exchange(now.heads[side], next_[now.heads[side]]);
+      now.added += model_.take(now.together, piece).total;
+      const double alone = model_.take(now.apart[side], piece).total;
+      now.taken += side == 0 ? alone : 0.0;
+      now.added -= side == 0 ? 0.0 : alone;
+      const double lead = now.added - now.taken - (best.added - best.taken);
+      if (lead > 0.0) best = now;
+      if (lead < -(own.tail == kNoPiece ? birth + kHopeless : kBehind)) break;
     }
-    const int side = heads[0] == kNoPiece ? 1 : 0;
-    return gain + look(together, heads[side], true) - look(apart[side], heads[side], true);
+    const auto rest = [&](const Path& path, const Stage& stage, int side) {
+      return look(path, stage.heads[side], true) - look(stage.apart[side], stage.heads[side], true);
+    };
+    if (now.heads[0] == kNoPiece || now.heads[1] == kNoPiece) {
+      const double gain = now.added - now.taken + rest(now.together, now, now.heads[0] == kNoPiece ? 1 : 0);
+      if (gain + birth + kHopeless > best.added - best.taken) {
+        return Move{.other_future = other.future + own.future + gain};
+      }
+    }
+    if (best.heads[0] == own.head) return std::nullopt;
+    return Move{.own_future = own.future - best.taken + rest(own.path, best, 0),
+                .other_future = other.future + best.added + rest(best.together, best, 1),
+                .kept = best.heads[0]};
   }
 
   // Makes the best move that concerns `piece`, which is next in its chain.
@@ -184,20 +219,20 @@ class Joiner {
     const Chain& own = chains_[index];
     const Index rest = next_[piece];
     const bool alone = own.tail == kNoPiece && rest == kNoPiece;
+    const bool stray = alone && model_.pieces[piece].train < 0;
     Path after = own.path;
     const auto [stay, identity] = model_.take(after, piece);
     const double without = own.future - stay - look(after, rest, false) + look(own.path, rest, false);
-    const double opening = look(own.path, piece, false);
-    std::optional<double> far;
 
     Move best;
     double rivals = 0.0;
-    const auto consider = [&](Kind kind, Index other, bool emptied, double own_future, double other_future) {
+    const auto consider = [&](Kind kind, Index other, bool emptied, double own_future, double other_future,
+                              Index kept = kNoPiece) {
       const Chain& them = chains_[other];
       const double gain = (emptied ? 0.0 : worth(own.past + own_future)) + worth(them.past + other_future) -
                           worth(own.total()) - (them.empty() ? 0.0 : worth(them.total()));
       if (kind != Kind::kMerge) rivals += std::exp(std::min(gain, 30.0));
-      if (gain > best.gain) best = {gain, kind, other, own_future, other_future};
+      if (gain > best.gain) best = {gain, kind, other, own_future, other_future, kept};
     };
     const auto offer = [&](Index other) {
       const Chain& them = chains_[other];
@@ -211,24 +246,27 @@ class Joiner {
         if (model_.out_of_reach(joined, piece)) return;
         joined = {};
       }
-      const double trial = look(them.path, piece, false) - opening;
+      const double taken = model_.take(joined, piece).total;
+      if (stray && them.tail != kNoPiece && taken < -kSlack) return;
+      const double trial = (stray ? taken : look(them.path, piece, false)) - look(own, false);
       if (trial < -kHopeless - (own.tail == kNoPiece ? birth : 0.0) && (them.head == kNoPiece || own.tail == kNoPiece))
         return;
-      const double taken = model_.take(joined, piece).total;
       if (rest != kNoPiece || them.head != kNoPiece) {
         consider(Kind::kMove, other, alone, without,
-                 them.future + taken + look(joined, them.head, false) - look(them.path, them.head, false));
+                 them.future + taken + look(joined, them.head, false) - look(them, false));
       }
-      if (own.tail == kNoPiece && them.head != kNoPiece && !alone) {
-        consider(Kind::kMerge, other, true, 0.0, them.future + own.future + merged(own, them));
+      if ((own.tail == kNoPiece || piece % kMergeEvery == 0) && rest != kNoPiece && them.head != kNoPiece) {
+        if (const auto merge = merged(own, them)) {
+          const bool emptied = own.tail == kNoPiece && merge->kept == kNoPiece;
+          consider(Kind::kMerge, other, emptied, merge->own_future, merge->other_future, merge->kept);
+        }
       }
       if (them.tail == kNoPiece && (own.tail == kNoPiece || !them.empty())) return;
-      const double back = look(own.path, them.head, false) - look(them.path, them.head, false);
-      if (trial + back < -(them.empty() ? 0.0 : kHopeless)) return;
-      if (!far) far = look(own.path, piece, true);
+      const double back = look(own.path, them.head, false) - look(them, false);
+      if (trial + back < -(them.empty() ? 0.0 : kBehind)) return;
       consider(Kind::kSwap, other, own.tail == kNoPiece && them.head == kNoPiece,
-               them.future + look(own.path, them.head, true) - look(them.path, them.head, true),
-               own.future + look(them.path, piece, true) - *far);
+               them.future + look(own.path, them.head, true) - look(them, true),
+               own.future + look(them.path, piece, true) - look(own, true));
     };
     offer(spare);
     for (const Index other : live_) offer(other);
@@ -257,6 +295,9 @@ class Joiner {
     } else if (move.kind == Kind::kSwap) {
       left = theirs;
     } else {
+      Index cut = piece;
+      while (next_[cut] != move.kept) cut = next_[cut];
+      left = std::exchange(next_[cut], kNoPiece);
       for (Index last = piece; theirs != kNoPiece; last = next_[last]) {
         if (next_[last] == kNoPiece || theirs < next_[last]) std::swap(next_[last], theirs);
       }
@@ -278,7 +319,7 @@ class Joiner {
     chain.tail = piece;
     set_head(index, std::exchange(next_[piece], kNoPiece), chain.future - gain);
     live_.push_back(index);
-    if (piece % 8 != 0) return;
+    if (++passed_ % 8 != 0) return;
     std::array<std::size_t, 2> seen = {};
     for (auto other = live_.rbegin(); other != live_.rend(); ++other) {
       const bool confirmed = chains_[*other].total() > std::min(birth, 0.0);
@@ -290,20 +331,22 @@ class Joiner {
   }
 
   const PathModel& model_;
+  std::int32_t least_count_;
   std::vector<Index> next_;      // By piece: the one after it in its chain.
   std::vector<Index> chain_of_;  // By piece, once it is the head of a chain.
+  std::size_t passed_ = 0;
   std::vector<Chain> chains_;
   std::vector<Index> free_, live_, upcoming_;
 };
 
 // How fast sources move is not known, so it is tried over a range, and the best after two sweeps is kept.
-double likeliest_moment(PathModel& model, double birth, const Control& control) {
+double likeliest_moment(PathModel& model, const Control& control) {
   std::pair best(0.0, 16.0 * model.gap);
   for (int step = 0; !model.axes.empty(); ++step) {
     const double moment = std::ldexp(kLeastMoment * model.gap, 2 * step);
     if (!(moment <= std::min(model.span, kMostMoment * model.gap))) break;
     model.start(moment);
-    Joiner joiner(model, birth);
+    Joiner joiner(model, model.least_count);
     joiner.sweep(control);
     joiner.sweep(control);
     best = std::max(best, {joiner.objective(), moment});
@@ -311,40 +354,45 @@ double likeliest_moment(PathModel& model, double birth, const Control& control) 
   return best.second;
 }
 
+// Clutter could explain every stray event, so it starts too thin, and paths get their chance to form. So do sources
+// with no direction, whose births start cheap.
+Joiner fit(PathModel& model, const Control& control) {
+  model.blind_birth = kBlindBirth;
+  model.start(likeliest_moment(model, control));
+  Joiner joiner(model, 1);
+  double clutter = kFirstClutter;
+  for (int round = 0; round < kRounds; ++round) {
+    const bool settled = joiner.sweep(control) < 1.0 + kEnough * static_cast<double>(model.pieces.size());
+    if (settled && round > 0 && (model.axes.empty() || clutter == 1.0)) break;
+    model.blind_birth = kBlindBirth + kBirthGrowth * std::pow(std::log1p(model.events / kBirthEvents), 2);
+    clutter = std::min(kAnnealing * clutter, 1.0);
+    if (round + 2 < kRounds && model.axes.size() + model.cues.size() > 0) {
+      model.maximise(joiner.sources(kEarlyMargin), clutter);
+    }
+  }
+  return joiner;
+}
+
 }  // namespace
 
 Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& control) {
-  const double birth = kBirth;
-  model.blind_birth = kBlindBirth + kBirthGrowth * std::pow(std::log1p(model.events / kBirthEvents), 2);
-  model.measure_scatter();
-  model.start(likeliest_moment(model, birth, control));
-  Joiner joiner(model, birth);
-  // Clutter could explain every stray event, so it starts too thin, and paths get their chance to form.
-  double clutter = kFirstClutter;
-  for (int round = 0; round < kRounds; ++round) {
-    const double gained = joiner.sweep(control);
-    if (gained < 1.0 + kEnough * static_cast<double>(model.pieces.size()) && round > 0 &&
-        (model.axes.empty() || clutter == 1.0))
-      break;
-    clutter = std::min(kAnnealing * clutter, 1.0);
-    if (round + 2 < kRounds && model.axes.size() + model.cues.size() > 0) model.maximise(joiner.sources(), clutter);
-  }
+  Joiner joiner = fit(model, control);
+  const auto report = [&] { return Joined{merge_lanes(model, joiner.sources(kMargin)), joiner.confidence}; };
+  Joined joined = report();
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
-  for (int step = 0; wanted; ++step) {
-    const double change = std::pow(1.5, step);
-    if (change >= 1e5) break;
-    const std::size_t found = joiner.sources().size();
-    if (found == *wanted || (found > *wanted && joiner.birth < birth)) break;
-    if (found < *wanted && joiner.birth < -birth) break;
-    const Joiner before = joiner;
-    joiner.birth += found > *wanted ? change : -change;
+  const bool surplus = wanted && joined.sources.size() > *wanted;
+  for (int step = 0; wanted && step < kPriceSteps && joiner.birth >= -kBirth; ++step) {
+    if (surplus ? joined.sources.size() <= *wanted : joined.sources.size() >= *wanted) break;
+    joiner.birth += (surplus ? 1.0 : -1.0) * std::pow(1.5, step);
     joiner.sweep(control);
     joiner.sweep(control);
-    if (found > *wanted && joiner.sources().size() < *wanted) return {before.sources(*wanted), before.confidence};
+    Joined other = report();
+    if (surplus && other.sources.size() < *wanted) break;
+    joined = std::move(other);
   }
-  auto sources = joiner.sources(wanted.value_or(model.pieces.size()));
-  merge_lanes(model, sources);
-  return {sources, std::move(joiner.confidence)};
+  joined.sources.resize(std::min(joined.sources.size(), wanted.value_or(model.pieces.size())));
+  std::ranges::sort(joined.sources);
+  return joined;
 }
 
 }  // namespace timesep

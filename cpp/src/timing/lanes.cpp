@@ -8,100 +8,143 @@ namespace {
 
 using namespace paths;
 
-constexpr std::ptrdiff_t kHistory = 64;  // Pieces that give a path's state.
+constexpr int kRounds = 2;  // A merge may bring two more sources side by side.
 
 using Pieces = std::vector<std::int32_t>;
+using Some = std::span<const std::int32_t>;
 
-// Part of a source, between long silences.
-struct Stretch {
+// A source, with its path after each of its pieces.
+struct Course {
   Pieces pieces;
-  std::size_t source;
-  double start, end;
-  double events = 0.0;
+  std::vector<Path> paths;
+  double score = 0.0;
+  int breaks = 0;  // Changes between a clock's pace and another.
+
+  Course(const PathModel& model, Pieces own) : pieces(std::move(own)) {
+    std::ranges::sort(pieces);
+    Path path;
+    for (const std::int32_t piece : pieces) {
+      breaks += model.at_odds(path, piece) ? 1 : 0;
+      score += model.take(path, piece).total;
+      paths.push_back(path);
+    }
+  }
+  [[nodiscard]] Some between(std::int32_t first, std::int32_t end) const {
+    return {std::ranges::lower_bound(pieces, first), std::ranges::lower_bound(pieces, end)};
+  }
+};
+using Pair = std::array<Course*, 2>;
+
+// The pieces from `first` to before `end`, over which two sources are on one path.
+struct Run {
+  std::int32_t first = 0, end = 0;
+  int votes = 0;
 };
 
-// Whether one of the first or last few pieces of `own` lies on the path of `other`.
-bool touches(const PathModel& model, const Stretch& own, bool last, const Stretch& other) {
-  for (std::size_t k = 0; k < std::min(kEndPieces, own.pieces.size()); ++k) {
-    const Piece& piece = model.pieces[own.pieces[last ? own.pieces.size() - 1 - k : k]];
-    if (piece.fixes == 0) continue;
-    const std::int32_t fix = piece.first_fix + (last ? piece.fixes - 1 : 0);
-    const auto end = std::ranges::upper_bound(other.pieces, model.fixes[fix].time, {},
-                                              [&](std::int32_t one) { return model.pieces[one].start; });
-    Path path;
-    for (auto one = end - std::min(end - other.pieces.begin(), kHistory); one != end; ++one) model.take(path, *one);
-    if (model.closeness(path, fix) > 0.0F) return true;
-    if (piece.train >= 0) break;
+// Each piece votes on whether it lies on the other source's path. A run lasts while the votes for that lead.
+std::vector<Run> runs_of(const PathModel& model, const Pair& pair) {
+  std::array<std::size_t, 2> passed = {};
+  const auto next = [&](int side) {
+    return passed[side] < pair[side]->pieces.size() ? pair[side]->pieces[passed[side]] : PathModel::kAll;
+  };
+  std::vector<Run> runs;
+  int lead = 0;
+  while (next(0) != next(1)) {
+    const int side = next(1) < next(0) ? 1 : 0;
+    const std::int32_t piece = pair[side]->pieces[passed[side]++];
+    if (passed[1 - side] == 0 || model.pieces[piece].fixes == 0) continue;
+    const Path& path = pair[1 - side]->paths[passed[1 - side] - 1];
+    const bool lost = model.pieces[piece].start - model.pieces[path.busy].end > kLaneTime * model.moment;
+    const bool near = !lost && model.in_lane(path, model.pieces[piece].first_fix) && !model.at_odds(path, piece);
+    if (near && lead == 0) runs.push_back({std::min(piece, path.busy), piece});
+    lead = lost ? 0 : std::max(lead + (near ? 1 : -1), 0);
+    if (near && lead > runs.back().votes) runs.back() = {runs.back().first, piece + 1, lead};
   }
-  return false;
+  return runs;
 }
 
-// The events of `later` that come while `earlier` has a train going too.
-double overlap(const PathModel& model, const Stretch& earlier, const Stretch& later) {
+double events(const PathModel& model, Some pieces) {
+  double count = 0.0;
+  for (const std::int32_t piece : pieces) count += model.pieces[piece].count;
+  return count;
+}
+
+// The events in trains of `some` that share more than a `brief` time with a train of `others`.
+double overlap(const PathModel& model, Some some, Some others, double brief) {
   double shared = 0.0;
-  for (const std::int32_t k : later.pieces) {
+  for (const std::int32_t k : some) {
     const Piece& one = model.pieces[k];
-    for (auto other = earlier.pieces.begin();
-         one.train >= 0 && other != earlier.pieces.end() && model.pieces[*other].start < one.end; ++other) {
+    if (one.train < 0 || one.end - one.start <= brief) continue;
+    for (auto other = others.begin(); other != others.end() && model.pieces[*other].start < one.end; ++other) {
       const Piece& two = model.pieces[*other];
       const double both = std::min(one.end, two.end) - std::max(one.start, two.start);
-      if (two.train >= 0 && both > 0.0) shared += one.count * both / (one.end - one.start);
+      if (two.train >= 0 && both > brief) shared += one.count * both / (one.end - one.start);
     }
   }
   return shared;
 }
 
-bool are_lanes(const PathModel& model, const Stretch& earlier, const Stretch& later) {
-  if (earlier.pieces.empty() || earlier.source == later.source || later.start > earlier.end + kLaneLag * model.moment)
-    return false;
-  if (later.start > earlier.end) return touches(model, later, false, earlier);
-  const bool outlasts = later.end > earlier.end;
-  return touches(model, later, false, earlier) &&
-         touches(model, outlasts ? earlier : later, true, outlasts ? later : earlier) &&
-         overlap(model, earlier, later) < kLaneOverlap * (earlier.events + later.events);
+// Gives `run` to one source, which goes on from the fuller past into the fuller future, unless the sources are two.
+void merge(const PathModel& model, const Run& run, const Pair& pair) {
+  const auto piece_at = [&](double time) {
+    return static_cast<std::int32_t>(std::ranges::lower_bound(model.pieces, time, {}, &Piece::start) -
+                                     model.pieces.begin());
+  };
+  const auto counts = [&](std::int32_t first, std::int32_t end) {
+    return std::array{events(model, pair[0]->between(first, end)), events(model, pair[1]->between(first, end))};
+  };
+  const double start = model.pieces[run.first].start;
+  const double end = model.pieces[run.end - 1].end;
+  const std::int32_t before = piece_at(start - kLongSilence * model.moment);
+  const std::int32_t after = piece_at(end + kLongSilence * model.moment);
+  const auto past = counts(before, run.first);
+  const auto within = counts(run.first, run.end);
+  const auto future = counts(run.end, after);
+  const double all = within[0] + within[1];
+  const bool met = std::ranges::min(past) > kLaneRest * all;
+  const bool parted = std::ranges::min(future) > kLaneRest * all;
+  if ((met && parted) || run.votes < (met || parted ? kLaneVotes : kLeastLaneVotes)) return;
+  const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
+  if (overlap(model, pair[1]->between(before, after), pair[0]->between(before, after), brief) > kLaneOverlap * all) {
+    return;
+  }
+
+  const auto fuller = [](const std::array<double, 2>& count, int otherwise) {
+    return count[0] == count[1] ? otherwise : static_cast<int>(count[1] > count[0]);
+  };
+  const int from = fuller(past, fuller(within, 0));
+  const int to = fuller(future, from);
+  std::array<Pieces, 2> merged;
+  for (const int side : {0, 1}) {
+    std::ranges::copy(pair[side]->between(0, run.first), std::back_inserter(merged[side != from]));
+    std::ranges::copy(pair[side]->between(run.first, run.end), std::back_inserter(merged[0]));
+    std::ranges::copy(pair[side]->between(run.end, PathModel::kAll), std::back_inserter(merged[side != to]));
+  }
+  Course joined(model, std::move(merged[0]));
+  Course rest(model, std::move(merged[1]));
+  if (joined.breaks + rest.breaks > pair[0]->breaks + pair[1]->breaks) return;
+  *pair[0] = std::move(joined);
+  *pair[1] = rest.score > kBirth + kMargin ? std::move(rest) : Course(model, {});
 }
 
 }  // namespace
 
-void merge_lanes(const PathModel& model, std::vector<Pieces>& sources) {
-  if (model.axes.empty()) return;
-  std::vector<Stretch> stretches;
-  for (std::size_t source = 0; source < sources.size(); ++source) {
-    for (const std::int32_t k : std::exchange(sources[source], {})) {
-      const Piece& piece = model.pieces[k];
-      if (stretches.empty() || stretches.back().source != source ||
-          piece.start > stretches.back().end + kLongSilence * model.moment) {
-        stretches.push_back({{}, source, piece.start, piece.end});
+std::vector<Pieces> merge_lanes(const PathModel& model, std::vector<Pieces> sources) {
+  if (model.axes.empty()) return sources;
+  std::vector<Course> courses;
+  for (Pieces& pieces : std::exchange(sources, {})) courses.emplace_back(model, std::move(pieces));
+  for (int round = 0; round < kRounds; ++round) {
+    for (Course* worse = courses.data(); worse != courses.data() + courses.size(); ++worse) {
+      for (Course* better = courses.data(); better != worse; ++better) {
+        for (const Run& run : runs_of(model, {better, worse})) merge(model, run, {better, worse});
       }
-      Stretch& stretch = stretches.back();
-      stretch.pieces.push_back(k);
-      stretch.end = std::max(stretch.end, piece.end);
-      stretch.events += piece.count;
     }
   }
-  std::ranges::stable_sort(stretches, {}, &Stretch::start);
-  for (auto later = stretches.begin(); later != stretches.end(); ++later) {
-    const auto earlier =
-        std::find_if(stretches.begin(), later, [&](const Stretch& one) { return are_lanes(model, one, *later); });
-    if (earlier == later) continue;
-    // If it outlasts the earlier one, the source goes on as it did.
-    const std::size_t replaced = later->source;
-    for (auto rest = later + 1; later->end > earlier->end && rest != stretches.end(); ++rest) {
-      if (rest->source == replaced || rest->source == earlier->source)
-        rest->source = replaced + earlier->source - rest->source;
-    }
-    Pieces& pieces = earlier->pieces;
-    const auto middle = pieces.insert(pieces.end(), later->pieces.begin(), later->pieces.end());
-    std::ranges::inplace_merge(pieces, middle);
-    earlier->end = std::max(earlier->end, later->end);
-    earlier->events += later->events;
-    later->pieces.clear();
+  std::ranges::stable_sort(courses, std::greater{}, &Course::score);
+  for (Course& course : courses) {
+    if (!course.pieces.empty()) sources.push_back(std::move(course.pieces));
   }
-  for (const Stretch& stretch : stretches)
-    sources[stretch.source].insert(sources[stretch.source].end(), stretch.pieces.begin(), stretch.pieces.end());
-  std::erase_if(sources, [](const Pieces& pieces) { return pieces.empty(); });
-  for (Pieces& pieces : sources) std::ranges::sort(pieces);
-  std::ranges::sort(sources);
+  return sources;
 }
 
 }  // namespace timesep

@@ -5,10 +5,12 @@
 
 namespace timesep {
 
-/// Gives each lane to the source that it runs beside. `sources` list their pieces in order.
+/// Makes one source of any two for as long as they are lanes of one path. `sources` list their pieces in order, and
+/// come back with the best first.
 ///
 /// The animals of a subgroup spread into lanes where they pass close by, and a coarse lattice spreads one animal so.
-/// A lane starts on its source's path, one of the two ends on the other's, and their trains seldom overlap.
-void merge_lanes(const PathModel& model, std::vector<std::vector<std::int32_t>>& sources);
+/// Two sources are no lanes if their trains overlap for long, or if they only cross.
+[[nodiscard]] std::vector<std::vector<std::int32_t>> merge_lanes(const PathModel& model,
+                                                                 std::vector<std::vector<std::int32_t>> sources);
 
 }  // namespace timesep

@@ -21,6 +21,9 @@ inline constexpr std::int32_t kOpenBursts = 16;  ///< Pieces among which an even
 inline constexpr double kDiffuse = 1.0 / 80;     ///< Of an axis's range: the spread of events that are from all over.
 inline constexpr double kOwnRate = 0.5;          ///< Share of its own rate that a train would add to clutter.
 inline constexpr float kLeastEvidence = 1.5F;    ///< Nats for each event of a train, since the search has found it.
+inline constexpr std::int32_t kPacedEvents = 4;  ///< That give a piece a pace, and make it unlikely to be clutter.
+inline constexpr double kExactJitter = 0.002;    ///< Over its interval, below which any train is steady.
+inline constexpr double kHop = 0.015;            ///< Share of its value by which an agile emitter's signature varies.
 inline constexpr float kSteadyEvidence = 1e3F;   ///< A steady source has already paid for itself.
 
 // Swings of the array, and its own noise. Guessed.
@@ -34,16 +37,21 @@ inline constexpr std::size_t kRepeatExcess = 2;   ///< and so many times as ofte
 inline constexpr double kRepeatReach = 1.0 / 64;  ///< within this share of each axis's range.
 
 // Motion. Tuned.
-inline constexpr float kCaution = 1.6F;          ///< Variance about a path over the likeliest.
+inline constexpr float kCaution = 1.4F;          ///< Variance about a path over the likeliest.
 inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fix's error.
 inline constexpr float kSurprise = 16.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
 inline constexpr float kMostSurprise = 25.0F;    ///< beyond which it is an outlier to the fit,
-inline constexpr float kReach = 50.0F;           ///< and beyond which a fix is not scored.
-inline constexpr float kWorstFix = -3.0F;        ///< Nats for a fix within a train, which its rhythm vouches for.
+inline constexpr float kReach = 60.0F;           ///< and beyond which a fix is not scored.
+inline constexpr float kWild = 0.2F;             ///< Share of single events that are wild,
+inline constexpr float kWildVariance = 12.0F;    ///< and their variance over that of the others.
+inline constexpr float kOpeningFixes = 3.0F;     ///< Of a train that are scored against the path,
+inline constexpr float kWorstFix = -3.0F;        ///< at no fewer nats than this after the first.
+inline constexpr float kFixEvidence = 2.0F;      ///< Nats for each of the rest, which its rhythm vouches for.
+inline constexpr int kClosingFixes = 16;         ///< That give the path after a long train.
 inline constexpr float kCorrelation = 0.8F;      ///< Moments for which errors are alike.
-inline constexpr float kAgilityGain = 0.2F;      ///< Weight of one error in a source's agility,
+inline constexpr float kAgilityGain = 0.27F;     ///< Weight of one error in a source's agility,
 inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
-inline constexpr float kAgilityFade = 4.0F;      ///< Times in a memory that it is forgotten.
+inline constexpr float kAgilityFade = 3.0F;      ///< Times in a memory that it is forgotten.
 inline constexpr float kLeastAgility = 0.6F;
 inline constexpr double kLeastMoment = 4.0;  ///< In gaps.
 inline constexpr double kMostMoment = 64.0;
@@ -52,8 +60,8 @@ inline constexpr double kMostMemory = 200.0;
 inline constexpr double kQuickestWander = 5.0;  ///< Moments in which a value wanders by its scatter.
 inline constexpr double kGate =
     1.0 / 32;  ///< Of an axis's range: the most that a source's next fix lies from its last.
-inline constexpr double kLeastScatter = 0.3;  ///< Of that measured in the gate.
-inline constexpr double kMostScatter = 1.5;
+inline constexpr double kLeastScatter = 0.6;  ///< Of that measured in the gate.
+inline constexpr double kMostScatter = 1.2;
 inline constexpr double kCountWeight = 0.7;  ///< Power of a piece's count that weighs it in the fit.
 
 // Silences and overlaps. Tuned.
@@ -61,14 +69,17 @@ inline constexpr double kShortestMoments = 0.25;  ///< Silences are not told apa
 inline constexpr double kShortestGaps = 4.0;      ///< or gaps.
 inline constexpr double kLostMoments = 40.0;      ///< A silence costs a nat more for so many moments,
 inline constexpr double kLostInSpan = 8.0;        ///< and so many for the whole span,
-inline constexpr double kLongTrain = 2.0;         ///< and half of that between trains of so many events.
-inline constexpr double kSilencePrior = 10.0;     ///< Pieces' worth of belief in broadly spread silences.
+inline constexpr double kLongTrain = 2.6;         ///< and half of that between trains of so many events.
+inline constexpr double kSilencePrior = 10.0;     ///< Pieces' worth of belief in silences that are broadly spread,
+inline constexpr double kSilenceMoments = 3.0;    ///< up to so many moments,
+inline constexpr double kSilenceGaps = 20.0;      ///< or gaps.
 inline constexpr double kMostLinks = 150.0;       ///< Pieces' worth that one source can add to that.
 inline constexpr double kPause = 8.0;    ///< With no direction, the median pause in intervals: that of sperm whales,
 inline constexpr float kReturn = 0.01F;  ///< and the probability of coming back at any time.
 inline constexpr double kOverlap = 3.0;  ///< Nats for two trains of a source at once,
 inline constexpr double kOverlapEvent = 3.0;  ///< and for each event of the overlap,
-inline constexpr double kGroupEvent = 1.5;    ///< or for each in a group on one path.
+inline constexpr double kGroupEvent = 1.5;    ///< or for each in a group on one path,
+inline constexpr double kFreeOverlap = 0.3;   ///< after so many moments.
 
 // Pace and cues across a pause. Tuned.
 inline constexpr float kPaceNarrow = 0.15F;     ///< Scale of the change in log interval,
@@ -90,14 +101,15 @@ inline constexpr double kFlatPrior = 5.0;       ///< Events' worth of belief tha
 inline constexpr std::array kSizePrior = {0.0, 2.0, 1.0, 0.5, 0.25, 0.25};  ///< and bursts' worth in each size.
 inline constexpr double kFlankInner = 2.5;                                  ///< The flanks of a piece, in scatters
 inline constexpr double kFlankOuter = 10.0;
-inline constexpr double kFlankTime = 3.0;     ///< and moments,
-inline constexpr double kFlankShare = 0.5;    ///< and the share of their intensity that its clutter has at least.
-inline constexpr double kFirstClutter = 0.1;  ///< Share of its rate that clutter has in the first sweep,
-inline constexpr double kAnnealing = 2.6;     ///< and the factor from each to the next.
+inline constexpr double kFlankTime = 3.0;      ///< and moments,
+inline constexpr double kFlankShare = 0.5;     ///< and the share of their intensity that its clutter has at least.
+inline constexpr double kFirstClutter = 0.07;  ///< Share of its rate that clutter has in the first sweep,
+inline constexpr double kAnnealing = 2.6;      ///< and the factor from each to the next.
 
 // Nats for a source, beside its time and direction. Tuned.
 inline constexpr double kBirth = 4.0;
-inline constexpr double kMargin = 11.0;  ///< More, for a path to be reported.
+inline constexpr double kMargin = 11.0;      ///< More, for a path to be reported,
+inline constexpr double kEarlyMargin = 2.0;  ///< and to be fitted to.
 /// More, with no direction: kBlindBirth + kBirthGrowth log^2 (1 + events / kBirthEvents). Long input has more chances
 /// to fake an overlap.
 inline constexpr double kBlindBirth = 2.0;
@@ -105,11 +117,16 @@ inline constexpr double kBirthGrowth = 6.0;
 inline constexpr double kBirthEvents = 1000.0;
 
 // Lanes. Tuned.
-inline constexpr double kLongSilence = 30.0;  ///< Moments that end a stretch of a source.
-inline constexpr double kLaneTime = 10.0;     ///< Moments after its last fix for which a path has lanes.
-inline constexpr double kLaneLag = 3.0;       ///< Moments by which a lane may lead or trail,
-inline constexpr double kLaneWidth = 2.0;     ///< and scatters by which it may lie aside.
-inline constexpr double kLaneOverlap = 0.1;   ///< Share of their events in which its trains may overlap the source's.
-inline constexpr std::size_t kEndPieces = 3;  ///< Bursts at each end of a lane that may touch the path.
+inline constexpr double kLaneTime = 10.0;     ///< Moments after its last piece for which a path has lanes.
+inline constexpr double kLaneLag = 7.0;       ///< Moments by which a lane may lead or trail,
+inline constexpr double kLaneWidth = 5.0;     ///< scatters by which it may lie aside,
+inline constexpr float kLaneDoubt = 6.0F;     ///< and variances of the path itself besides.
+inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a run in which its sources are looked for.
+inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
+inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one of its sources ends in it or begins,
+inline constexpr int kLaneVotes = 10;         ///< and if both come into it or leave it.
+inline constexpr double kLaneOverlap = 0.1;   ///< Share of its events in which the trains of lanes may overlap,
+inline constexpr double kBriefMoments = 1.5;  ///< where an overlap of under so many moments does not count,
+inline constexpr double kBriefShare = 0.015;  ///< if it is also under this share of the run.
 
 }  // namespace timesep::paths

@@ -18,8 +18,8 @@ float pace_ratio(const Piece& before, const Piece& after, bool directed, bool si
   if (std::isnan(change)) return 0.0F;
   // A source as steady as a clock keeps its pace, wherever it is; only a signature can say otherwise.
   const float jitter = std::max(before.jitter, after.jitter);
-  const bool jumps = signature || (directed && !(jitter > 0.0F && jitter < kClockJitter));
-  if (before.jitter > 0.0F && after.jitter > 0.0F && (!jumps || jitter < kClockJitter)) {
+  const bool jumps = signature || (directed && !(before.clock() && after.clock()));
+  if (before.jitter > 0.0F && after.jitter > 0.0F && !jumps) {
     return -std::min(0.5F * change * change / (jitter * jitter), 1e3F) - fast_log(jitter * kPaceDensity / kNormalPeak);
   }
   const float narrow = change / kPaceNarrow;
@@ -59,6 +59,13 @@ float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& af
   return fast_log(lost + (1.0F - lost) * ratio);
 }
 
+bool PathModel::at_odds(const Path& path, std::int32_t index) const {
+  const Piece& piece = pieces[index];
+  if (path.paced == kNoPiece || piece.count < kPacedEvents || !std::ranges::all_of(axes, &Axis::moves)) return false;
+  const Piece& last = pieces[path.paced];
+  return (last.clock() || piece.clock()) && !(std::abs(piece.first_pace - last.last_pace) < kPaceNarrow);
+}
+
 PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   const Piece& busy = pieces[path.busy];
   const bool directed = path.directed && piece.fixes > 0;
@@ -83,9 +90,11 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     // Either the search has slipped for a few events, or the source is several animals on one path.
     const double shared = std::max((std::min(busy.end, piece.end) - piece.start) / interval - 0.5, 0.0);
     gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : kBarred;
-    if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * shared);
+    const double lasting = std::max(shared - kFreeOverlap * moment / interval, 0.0);
+    if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * lasting);
   }
   if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total += kBarred;
+  if (directed && at_odds(path, static_cast<std::int32_t>(&piece - pieces.data()))) gain.total += kBarred;
   if (path.train == kNoPiece) return gain;
   const Piece& before = pieces[path.train];
   for (std::size_t cue = 0; cue < cues.size(); ++cue) gain.identity += cue_ratio(cue, before, piece);
@@ -99,72 +108,96 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
 // A Kalman filter for an integrated Ornstein-Uhlenbeck process, with rates counted per memory. Over a time t,
 //
 //     k = exp(-t / memory),     value += drift t + (rate - drift) (1 - k),     rate = drift + k (rate - drift)
-float PathModel::follow(Path& path, std::int32_t fix, bool fitting) const {
-  const double elapsed = std::max(fixes[fix].time - path.time, 0.0);
-  const auto age = static_cast<float>(path.directed ? std::min(elapsed / memory, 1e6) : 0.0);
+void PathModel::advance(Path& path, const Fix& fix) const {
+  const auto age = static_cast<float>(path.directed ? std::clamp((fix.time - path.time) / memory, 0.0, 1e6) : 0.0);
   const bool brief = age < 0.03F;  // Series keep the precision.
   const float lost = brief ? age * (1.0F - 0.5F * age) : 1.0F - fast_exp(-age);
   const float kept = 1.0F - lost;
   const float spread = brief ? 2.0F / 3 * age * age * age : 2.0F * (age - lost) - lost * lost;
-  // Errors are alike for a while, so fixes that come quickly teach little.
-  const float redundancy =
-      1.0F +
-      kCorrelation / (static_cast<float>(path.directed ? std::min(elapsed / moment, 1e6) : 1e6) + 0.1F * kCorrelation);
-  path.agility = 1.0F + (path.agility - 1.0F) * fast_exp(-age * kAgilityFade);
-  float density = 0.0F;
-  float growth = 0.0F;
+  path.agility = 1.0F + (path.agility - 1.0F) / (1.0F + age * kAgilityFade * (1.0F + 0.5F * age * kAgilityFade));
   for (std::size_t a = 0; a < axes.size(); ++a) {
-    const Axis& axis = axes[a];
-    const Measurement& seen = this->value(fix, a);
-    const auto turn = static_cast<float>(axis.turn);
-    const auto rate_spread = static_cast<float>(std::pow(axis.rate * memory, 2)) * path.agility;
-    const auto drift = static_cast<float>(axis.drift * memory);
-    const float noise = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fixes[fix].share *
-                        (fitting ? 1.0F : kCaution);
     auto& [value, rate, variance, covariance, rate_variance] = path.states[a];
-    if (variance < 0.0F) {
-      if (std::isnan(seen.value)) continue;
-      path.states[a] = {seen.value, drift, noise, 0.0F, rate_spread};
-      density -= fast_log(static_cast<float>(axis.range));
-      continue;
-    }
-    value += drift * age + (rate - drift) * lost;
+    if (variance < 0.0F) continue;
+    const float rate_spread = spread_of_rates(path, a);
+    const auto drift = static_cast<float>(axes[a].drift * memory);
+    const float swung = a == 0 ? fix.heading - path.heading : 0.0F;
+    value += drift * age + (rate - drift) * lost + swung;
     rate = drift + (rate - drift) * kept;
     variance += lost * (2.0F * covariance + lost * rate_variance) + rate_spread * spread +
-                static_cast<float>(axis.wander * memory) * age;
+                static_cast<float>(axes[a].wander * memory) * age + kSwingError * kSwingError * swung * swung;
     covariance = kept * (covariance + lost * rate_variance) + rate_spread * lost * lost;
     rate_variance = kept * kept * rate_variance + rate_spread * lost * (1.0F + kept);
-    const float swung = a == 0 ? fixes[fix].heading - path.heading : 0.0F;
-    value += swung;
-    variance += kSwingError * kSwingError * swung * swung;
-    if (std::isnan(seen.value)) continue;
+  }
+  path.time = fix.time;
+  path.heading = fix.heading;
+  path.directed = true;
+}
 
-    const float error = wrap(seen.value - value, turn);
-    const float total = variance + noise;
-    const float surprise = error * error / total;
-    density += fitting ? -0.5F * (std::min(surprise, kMostSurprise) + fast_log(total)) / redundancy
-                       : -0.5F * fast_log(total / (kNormalPeak * kNormalPeak)) -
-                             0.5F * (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
-    // The error says as much of the source's agility as the path's own variance is of the total.
-    growth += (std::min(surprise, kAgilitySurprise) - 1.0F) * variance / total / redundancy;
-    // A surprise is blamed on a turn, by widening the state, and not on the measurement.
-    const float widening = std::max(surprise / kSurprise, 1.0F);
-    if (widening > 1.0F) {
-      variance += (widening - 1.0F) * total;
-      rate_variance += std::min(widening - 1.0F, 1.0F) * rate_spread;
+float PathModel::spread_of_rates(const Path& path, std::size_t axis) const {
+  return static_cast<float>(std::pow(axes[axis].rate * memory, 2)) * path.agility;
+}
+
+// Moves the state of one axis towards a fix. Returns the error's vote on whether the source is more agile than it
+// seemed, which counts as much as the path's own variance is of the total.
+float PathModel::correct(Path& path, std::size_t axis, float error, float noise, float redundancy) const {
+  auto& [value, rate, variance, covariance, rate_variance] = path.states[axis];
+  const float total = variance + noise;
+  const float surprise = error * error / total;
+  const float vote = (std::min(surprise, kAgilitySurprise) - 1.0F) * variance / (total * redundancy);
+  // A surprise is blamed on a turn, by widening the state, and not on the measurement.
+  if (const float widening = surprise / kSurprise - 1.0F; widening > 0.0F) {
+    variance += widening * total;
+    rate_variance += std::min(widening, 1.0F) * spread_of_rates(path, axis);
+  }
+  const float inverse = 1.0F / (variance + noise * redundancy);
+  value = wrap(value + variance * inverse * error, static_cast<float>(axes[axis].turn));
+  rate += covariance * inverse * error;
+  rate_variance = std::max(rate_variance - covariance * covariance * inverse, 0.0F);
+  covariance *= 1.0F - variance * inverse;
+  variance *= noise * redundancy * inverse;
+  return vote;
+}
+
+float PathModel::follow(Path& path, std::int32_t index, bool fitting) const {
+  const Fix& fix = fixes[index];
+  // Errors are alike for a while, so fixes that come quickly teach little.
+  const auto moments = static_cast<float>(path.directed ? std::clamp((fix.time - path.time) / moment, 0.0, 1e6) : 1e6);
+  const float redundancy = 1.0F + kCorrelation / (moments + 0.1F * kCorrelation);
+  advance(path, fix);
+  float fresh = 0.0F;  // Log densities of the values that are the path's first,
+  float sound = 0.0F;  // and of the others if the fix is sound,
+  float wild = 0.0F;   // or wild.
+  std::array<float, kMostAxes> errors;
+  std::array<float, kMostAxes> noises;
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    const Axis& axis = axes[a];
+    const Measurement& seen = value(index, a);
+    Path::State& state = path.states[a];
+    noises[a] = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fix.share;
+    noises[a] *= fitting ? 1.0F : kCaution;
+    errors[a] = state.variance < 0.0F ? NAN : wrap(seen.value - state.value, static_cast<float>(axis.turn));
+    if (state.variance < 0.0F && !std::isnan(seen.value)) {
+      state = {seen.value, static_cast<float>(axis.drift * memory), noises[a], 0.0F, spread_of_rates(path, a)};
+      fresh -= fast_log(static_cast<float>(axis.range));
     }
-    const float inverse = 1.0F / (variance + noise * redundancy);
-    value = wrap(value + variance * inverse * error, turn);
-    rate += covariance * inverse * error;
-    rate_variance = std::max(rate_variance - covariance * covariance * inverse, 0.0F);
-    covariance *= 1.0F - variance * inverse;
-    variance *= noise * redundancy * inverse;
+    if (std::isnan(errors[a])) continue;
+    const float total = state.variance + noises[a];
+    const float wide = state.variance + kWildVariance * noises[a];
+    const float surprise = errors[a] * errors[a] / total;
+    const float cost =
+        fitting ? std::min(surprise, kMostSurprise) : (kFreedom + 1.0F) * fast_log(1.0F + surprise / kFreedom);
+    sound -= 0.5F * (cost + fast_log(total / (kNormalPeak * kNormalPeak)));
+    wild -= 0.5F * (errors[a] * errors[a] / wide + fast_log(wide / (kNormalPeak * kNormalPeak)));
+  }
+  const float wildness = fix.wild * fast_exp(bounded(wild - sound, -30.0F, 30.0F));
+  const float either = 1.0F - fix.wild + wildness;
+  const float trust = 1.0F - wildness / either * (1.0F - 1.0F / kWildVariance);
+  float growth = 0.0F;
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    if (!std::isnan(errors[a])) growth += correct(path, a, errors[a], noises[a] / trust, redundancy);
   }
   path.agility = bounded(path.agility * fast_exp(kAgilityGain * growth), kLeastAgility, 1e3F);
-  path.time = fixes[fix].time;
-  path.heading = fixes[fix].heading;
-  path.directed = true;
-  return density;
+  return fresh + (sound + fast_log(either)) / (fitting ? redundancy : 1.0F);
 }
 
 // The path as it was at a fix that falls within one of its trains.
@@ -179,28 +212,37 @@ Path PathModel::within(const Piece& busy, std::int32_t fix) const {
   return local;
 }
 
-float PathModel::closeness(Path path, std::int32_t fix) const {
-  if (!path.directed || fixes[fix].time - path.time > kLaneTime * moment) return -1e3F;
+bool PathModel::in_lane(Path path, std::int32_t fix) const {
+  if (!path.directed) return false;
   if (fixes[fix].time < path.time && pieces[path.busy].fixes > 0) path = within(pieces[path.busy], fix);
-  float anywhere = 0.0F;
+  const auto age = static_cast<float>(std::max(fixes[fix].time - path.time, 0.0) / memory);
+  float squares = 0.0F;
   for (std::size_t a = 0; a < axes.size(); ++a) {
-    anywhere -= std::isnan(value(fix, a).value) ? 0.0F : fast_log(static_cast<float>(axes[a].range));
+    const Path::State& state = path.states[a];
+    const Measurement& seen = value(fix, a);
+    if (state.variance < 0.0F || std::isnan(seen.value)) continue;
     // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
-    Path::State& state = path.states[a];
-    if (state.variance >= 0.0F)
-      state.variance += static_cast<float>(std::pow(kLaneLag * moment / memory * state.rate, 2) +
-                                           std::pow(kLaneWidth * axes[a].scatter, 2));
+    const auto width = static_cast<float>(std::pow(kLaneLag * moment / memory * state.rate, 2) +
+                                          std::pow(kLaneWidth * axes[a].scatter, 2));
+    const float error = wrap(seen.value - state.value - age * state.rate, static_cast<float>(axes[a].turn));
+    squares +=
+        error * error / (width + kLaneDoubt * (state.variance + age * age * state.rate_variance + seen.rounding));
   }
-  return follow(path, fix) - anywhere;
+  return squares < 1.0F;
 }
 
 PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const {
   const Piece& piece = pieces[index];
   Gain gain = path.busy == kNoPiece ? Gain{-log_span - (piece.fixes > 0 ? 0.0 : blind_birth)} : link(path, piece);
   gain.total += log_size[piece.size()] + piece.evidence - piece.log_clutter;
-  for (std::int32_t fix = piece.first_fix; fix < piece.first_fix + std::min(piece.fixes, most); ++fix) {
+  // Only its first fixes say whose a train is, and only its last where the path goes on from.
+  const int count = std::min(piece.fixes, most);
+  const int opening = std::min(count, static_cast<int>(kOpeningFixes));
+  gain.total += kFixEvidence * static_cast<float>(count - opening);
+  for (int k = 0; k < count; k = k + 1 == opening ? std::max(opening, piece.fixes - kClosingFixes) : k + 1) {
+    const std::int32_t fix = piece.first_fix + k;
     const bool passed = path.directed && fixes[fix].time < path.time && pieces[path.busy].fixes > 0;
-    const bool first = fix == piece.first_fix && path.directed;
+    const bool first = k == 0 && path.directed;
     float ratio = -fixes[fix].log_clutter;
     if (passed) {
       Path then = within(pieces[path.busy], fix);
@@ -208,10 +250,11 @@ PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const 
     } else {
       ratio += follow(path, fix);
     }
-    gain.total += fix > piece.first_fix ? std::max(ratio, kWorstFix) : ratio;
+    if (k < opening) gain.total += k > 0 ? std::max(ratio, kWorstFix) : ratio;
     if (first) gain.identity += ratio;
   }
   if (path.busy == kNoPiece || piece.end >= pieces[path.busy].end) path.busy = index;
+  if (piece.count >= kPacedEvents) path.paced = index;
   if (piece.train >= 0 && (path.train == kNoPiece || piece.end >= pieces[path.train].end)) path.train = index;
   return gain;
 }

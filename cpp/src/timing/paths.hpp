@@ -18,9 +18,10 @@ inline constexpr std::int32_t kNoPiece = -1;
 /// A measurement of a path: a stray event, or the median of a few events of a train, whose errors are not independent.
 struct Fix {
   double time;
-  float share;           ///< Of one event's variance, what is left in the median.
-  float log_clutter;     ///< Log density of clutter at its values.
-  float heading = 0.0F;  ///< How far the array has swung by then, on the first axis.
+  float share;               ///< Of one event's variance, what is left in the median.
+  float wild;                ///< Probability that it lies much further from the path than most.
+  float log_clutter = 0.0F;  ///< Log density of clutter at its values.
+  float heading = 0.0F;      ///< How far the array has swung by then, on the first axis.
 };
 
 /// What a source is made of: a whole train, or a burst from one direction, which may be one stray event.
@@ -34,11 +35,12 @@ struct Piece {
   float first_pace = 0.0F;  ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
   float last_pace = 0.0F;
   bool diffuse = false;      ///< Whether its events come from all over, so that it has no fixes and is on no path.
-  float jitter = 0.0F;       ///< Of a steady source, over its interval; 0 for others.
+  float jitter = 0.0F;       ///< Of a steady train, over its interval; 0 for others.
   float evidence = 0.0F;     ///< Log likelihood ratio of its intervals to those of clutter.
   float log_clutter = 0.0F;  ///< Log rate of clutter of its size as it starts.
 
   static constexpr int kSizes = 6;
+  [[nodiscard]] bool clock() const { return jitter > 0.0F && jitter < paths::kClockJitter; }
   /// 0 for a train, and for a burst one more than the octave of its count.
   [[nodiscard]] int size() const {
     return train >= 0 ? 0 : std::min<int>(std::bit_width(static_cast<unsigned>(count)), kSizes - 1);
@@ -76,6 +78,7 @@ struct Path {
   std::int32_t train = kNoPiece;  ///< and the train that does.
   bool directed = false;          ///< Whether any piece has had a fix.
   float agility = 1.0F;           ///< Its own variance of rates over the usual, which a near source has more of.
+  std::int32_t paced = kNoPiece;  ///< The latest piece with enough events to have a pace.
   double time = 0.0;              ///< Of the states,
   float heading = 0.0F;           ///< and `Fix::heading` then.
   std::array<State, kMostAxes> states;
@@ -84,7 +87,7 @@ struct Path {
 /// The log likelihood ratio of a source's pieces, against their being clutter, is the sum over pieces of
 ///
 ///     log f(silence before it) + evidence - log (rate of clutter)
-///         + sum over its fixes of log (p(direction | the path so far) / density of clutter there)
+///         + sum over its first fixes of log (p(direction | the path so far) / density of clutter there)
 ///         + log ratios of its pace and cues, given those of the source's last train
 ///
 /// The first piece may start at any time and in any direction. A source also pays for its birth; see `join`.
@@ -110,6 +113,7 @@ class PathModel {
   double span = 1.0;  ///< Of all events,
   double gap = 1.0;   ///< and the typical gap between them.
 
+  std::int32_t least_count = 1;  ///< Events that a piece needs to teach how sources move.
   double log_span = 0.0;
   double blind_birth = 0.0;  ///< Nats more for a source that starts with no direction.
   double memory = 1.0;
@@ -128,11 +132,13 @@ class PathModel {
   Gain take(Path& path, std::int32_t piece, int most = kAll) const;
   /// Whether the piece is so far from the path that it need not be scored.
   [[nodiscard]] bool out_of_reach(const Path& path, std::int32_t piece) const;
+  /// Whether the path or the piece is as steady as a clock, and the other does not keep its pace.
+  [[nodiscard]] bool at_odds(const Path& path, std::int32_t piece) const;
   /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
   /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.
   float follow(Path& path, std::int32_t fix, bool fitting = false) const;
-  /// Log likelihood ratio of a fix lying on `path` or a lane of it, against its being anywhere.
-  [[nodiscard]] float closeness(Path path, std::int32_t fix) const;
+  /// Whether a fix lies on `path` or a lane of it.
+  [[nodiscard]] bool in_lane(Path path, std::int32_t fix) const;
   [[nodiscard]] float cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const;
   [[nodiscard]] int bin_of(double silence) const;
   [[nodiscard]] double width_of(int bin) const;
@@ -148,6 +154,9 @@ class PathModel {
  private:
   [[nodiscard]] double shortest() const;
   [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
+  void advance(Path& path, const Fix& fix) const;
+  [[nodiscard]] float spread_of_rates(const Path& path, std::size_t axis) const;
+  float correct(Path& path, std::size_t axis, float error, float noise, float redundancy) const;
   [[nodiscard]] Path within(const Piece& busy, std::int32_t fix) const;
   [[nodiscard]] double flank_intensity(std::int32_t piece) const;
   void maximise_clutter(Sources sources, double share);

@@ -12,7 +12,8 @@ namespace {
 using namespace paths;
 
 constexpr int kCells = 64;                 // Of a density.
-constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to.
+constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to,
+constexpr std::size_t kEnoughFixes = 200;  // and that are enough, as is a quarter of them all.
 
 // The density of clutter along one axis, in one stretch of time.
 class Density {
@@ -60,14 +61,15 @@ class Density {
 void PathModel::measure_scatter() {
   // Trains and long bursts are the least likely to be clutter, so they are used alone if there are enough.
   std::vector<std::int32_t> order;
-  for (const int least : {4, 1}) {
+  for (const int least : {kPacedEvents, 1}) {
+    least_count = least;
     order.clear();
     for (const Piece& piece : pieces) {
       for (std::int32_t fix = piece.first_fix; piece.count >= least && fix < piece.first_fix + piece.fixes; ++fix) {
         if (value(fix, 0).rounding < std::pow(axes[0].range / 256, 2)) order.push_back(fix);
       }
     }
-    if (order.size() >= 200) break;
+    if (order.size() >= std::min(kEnoughFixes, fixes.size() / 4 + 1)) break;
   }
   std::ranges::stable_sort(order, {}, [&](std::int32_t fix) { return fixes[fix].time; });
   const auto gate = [](const Axis& axis) { return std::max(kGate * axis.range, 6.0 * axis.scatter); };
@@ -226,7 +228,8 @@ void PathModel::maximise_silences(Sources sources) {
   for (int size = 1; size < Piece::kSizes; ++size) log_size[size] = static_cast<float>(std::log(sizes[size] / bursts));
   // The prior is even in the log of a silence up to a few moments, and then falls off.
   std::array<double, kGapBins> prior;
-  for (int bin = 0; bin < kGapBins; ++bin) prior[bin] = 1.0 / (1.0 + width_of(bin) / (3.0 * moment));
+  for (int bin = 0; bin < kGapBins; ++bin)
+    prior[bin] = 1.0 / (1.0 + width_of(bin) / std::min(kSilenceMoments * moment, kSilenceGaps * gap));
   const double total = 2.0 * std::reduce(prior.begin(), prior.end());
   for (const int train : {0, 1}) {
     for (int bin = 0; bin < kGapBins; ++bin) {
@@ -274,6 +277,7 @@ void PathModel::maximise_motion(Sources sources) {
       std::size_t left = source.size() * kMostFitted / total + 1;
       for (std::size_t k = 0; k < source.size() && left > 0; ++k, --left) {
         const Piece& piece = pieces[source[k]];
+        if (piece.count < least_count) continue;
         // Long bursts and trains are the least likely to be clutter. A machine says little of how animals move.
         const double weight =
             std::pow(std::min<std::size_t>(piece.count, kFixEvents), kCountWeight) * (piece.jitter > 0.0F ? 0.01 : 1.0);

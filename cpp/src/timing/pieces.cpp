@@ -84,8 +84,8 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
     const Indices some = own.subspan(begin, std::min((part + 1) * own.size() / parts - begin, kFixEvents));
     if (add_medians(some, axes_, model_.values)) {
       const double time = 0.5 * (times[some[some.size() / 2]] + times[some[(some.size() - 1) / 2]]);
-      model_.fixes.push_back(
-          {time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / static_cast<float>(some.size()), 0.0F});
+      const auto count = static_cast<float>(some.size());
+      model_.fixes.push_back({time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / count, brief ? kWild / count : 0.0F});
       ++piece.fixes;
     }
     model_.values.resize(model_.fixes.size() * axes_.size());
@@ -190,6 +190,19 @@ void PieceMaker::find_swings() {
   }
 }
 
+void PieceMaker::allow_hops() {
+  for (const Piece& piece : model_.pieces) {
+    const auto values = std::span(model_.values).subspan(piece.first_fix * axes_.size(), piece.fixes * axes_.size());
+    // What tells an emitter from its neighbour is then its rhythm, or else two other features.
+    if (piece.count < kPacedEvents && axes_.size() < 3) continue;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const Feature& feature = features_[axes_[k % axes_.size()]];
+      if (feature.kind != Kind::kSignature) continue;
+      values[k].rounding += static_cast<float>(std::pow(kHop * (values[k].value + feature.origin / feature.unit), 2));
+    }
+  }
+}
+
 std::int32_t PieceMaker::add_to_burst(const Piece& piece, Indices own, double gap) {
   const auto count = static_cast<std::int32_t>(model_.pieces.size());
   for (std::int32_t k = count - 1; k >= std::max(count - kOpenBursts, 0); --k) {
@@ -206,6 +219,7 @@ std::int32_t PieceMaker::add_to_burst(const Piece& piece, Indices own, double ga
     if (!near) continue;
     burst.end = std::max(burst.end, piece.end);
     burst.count += piece.count;
+    model_.fixes[burst.first_fix].wild = kWild / static_cast<float>(std::min<std::size_t>(burst.count, kFixEvents));
     model_.fixes.pop_back();
     model_.values.resize(model_.fixes.size() * axes_.size());
     return k;

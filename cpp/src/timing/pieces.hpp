@@ -27,6 +27,8 @@ class PieceMaker {
   /// Gives each fix its heading, once all the pieces are there. The array has swung while trains sweep round far
   /// faster than their noise, and no train stays in its place.
   void find_swings();
+  /// Widens the errors of signatures, since an agile emitter hops among carriers that are near each other.
+  void allow_hops();
 
  private:
   using Direction = std::array<float, kMostAxes>;

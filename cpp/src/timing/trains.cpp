@@ -67,9 +67,25 @@ double typical_gap(std::span<const double> times) {
   return std::exp(sum / static_cast<double>(times.size() - 1));
 }
 
+// The rate of `strays` during a train, and over as many more to either side as make up a fair number.
+double clutter_during(std::span<const double> times, Indices strays, const Train& train, double gap) {
+  std::size_t low = std::ranges::lower_bound(strays, train.first) - strays.begin();
+  std::size_t high = std::ranges::lower_bound(strays, train.last) - strays.begin();
+  double from = times[train.first];
+  double to = times[train.last];
+  if (high - low < 2 * kNeighbours) {
+    const std::size_t more = kNeighbours - (high - low) / 2;
+    low -= std::min(low, more);
+    high = std::min(high + more, strays.size());
+    from = low > 0 ? times[strays[low]] : times.front();
+    to = high < strays.size() ? times[strays[high - 1]] : times.back();
+  }
+  return static_cast<double>(high - low + 1) / (to - from + gap);
+}
+
 // Measures the rhythm of a drifting train, under the class that is nearest to it.
 void follow_intervals(std::span<const double> times, Indices own, const Parameters& parameters, double clutter,
-                      Train& train, Piece& piece) {
+                      bool directed, Train& train, Piece& piece) {
   const double usual = std::max((piece.end - piece.start) / std::max(piece.count - 1, 1), 1e-100);
   const Drifting& drifting = *std::ranges::min_element(parameters.classes(), {}, [&](const Drifting& one) {
     return std::abs(std::log(one.period / usual)) / one.spread;
@@ -96,8 +112,9 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
   const float unit = drifting.rhythmic ? static_cast<float>(std::log(drifting.period)) : kNaN;
   piece.first_pace += unit;
   piece.last_pace = state.mean + unit;
-  piece.evidence =
-      drifting.rhythmic ? std::max(piece.evidence, kLeastEvidence * static_cast<float>(piece.count)) : 0.0F;
+  // The search vouches for its train, but less so where it had much clutter to choose from, with no direction.
+  const double vouched = piece.count / (directed ? 1.0 : 1.0 + clutter * usual);
+  piece.evidence = drifting.rhythmic ? std::max(piece.evidence, kLeastEvidence * static_cast<float>(vouched)) : 0.0F;
   const double mean = drifting.rhythmic ? moments[1] / moments[0] : kNaN;
   train.mean = mean * drifting.period;
   train.std = std::sqrt(std::max(moments[2] / moments[0] - mean * mean, 0.0)) * drifting.period;
@@ -167,19 +184,15 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
     add_strays(train.first);
     const Indices own = std::span(members).subspan(ends[k] - train.count, train.count);
     Piece piece{.start = times[train.first], .end = times[train.last], .count = static_cast<std::int32_t>(train.count)};
-    const std::size_t passed = std::ranges::lower_bound(strays, train.first) - strays.begin();
-    const std::size_t low = passed - std::min(passed, kNeighbours);
-    const std::size_t high = std::min(passed + kNeighbours, strays.size());
-    const double clutter =
-        static_cast<double>(high - low + 1) / ((high < strays.size() ? times[strays[high]] : times.back()) -
-                                               (low > 0 ? times[strays[low]] : times.front()) + model.gap);
+    const double clutter = clutter_during(times, strays, train, model.gap);
     if (train.source >= 0) {
       piece.first_pace = piece.last_pace = static_cast<float>(std::log(train.mean));
-      piece.jitter = static_cast<float>(std::max(train.std / train.mean, 1e-5));
       piece.evidence = kSteadyEvidence;
     } else {
-      follow_intervals(times, own, parameters_at(segments, train.first), clutter, train, piece);
+      follow_intervals(times, own, parameters_at(segments, train.first), clutter, !model.axes.empty(), train, piece);
     }
+    const bool exact = !model.axes.empty() && own.size() > kFixEvents && train.std < kExactJitter * train.mean;
+    if (train.source >= 0 || exact) piece.jitter = static_cast<float>(std::max(train.std / train.mean, 1e-5));
     piece.log_clutter =
         static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
     placed.emplace_back(maker.add(piece, own), train.first);
@@ -188,6 +201,8 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
   add_strays(std::ssize(times));
   if (model.pieces.empty()) return trains;
   maker.find_swings();
+  model.measure_scatter();
+  maker.allow_hops();
 
   const Joined joined = join(model, sources, control);
   std::vector<std::int32_t> source_of(model.pieces.size(), -1);

@@ -16,6 +16,7 @@ from timesep.timing._sample import Floats, Sample
 _KNOTS = 96
 _STRETCHES, _STRETCH = 8, 400  # Of long input, so many stretches of so many events describe a feature.
 _NEIGHBOURS = 12  # A source's last event is among this many.
+_TURNS = 48  # Or this many, if dozens of sources take turns.
 _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature to be used from the start.
 _COPIED = 0.5  # Share of its variance that others of its kind must explain for a feature to repeat them.
 _LATTICE = 0.1  # Share of values that repeat a neighbour's exactly, if they lie on a lattice.
@@ -113,17 +114,16 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     values, ordered, turn = np.clip(values / unit, -1e6, 1e6), np.clip(ordered / unit, -1e6, 1e6), turn / unit
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(np.intp)])
 
-    lags = min(_NEIGHBOURS, len(values) // 3)
-    distances = np.abs(wrap(values[lags:, None] - np.lib.stride_tricks.sliding_window_view(values[:-1], lags), turn))
+    distances = _distances(values, _NEIGHBOURS, turn)
     step, cells = _lattice(distances, ordered, knots, _WIDEST_CELL * turn or math.inf, projected and turn > 0)
     least_noise = float(np.clip(0.35 * step, 1e-4, 1e2))
     unrounded = np.sort(ordered + step * (np.arange(len(ordered)) * 0.6180339887 % 1 - 0.5))
     log_density = np.log(_density(unrounded, knots, least_noise, turn)).clip(-20, 20)
-    noise, gain = _agreement(distances, np.exp(-np.interp(values[lags:], knots, log_density)), least_noise)
-    if gain < _LEAST_GAIN:  # Sources that take turns at random show only as clusters, against a flat density.
-        noise, clustered = _agreement(
-            distances, np.full(len(distances), np.ptp(knots[1:-1] if len(knots) > 3 else knots)), least_noise
-        )
+    noise, gain = _agreement(distances, np.exp(-np.interp(values[-len(distances) :], knots, log_density)), least_noise)
+    if gain < _LEAST_GAIN:  # Sources that take turns show only as clusters, against a flat density.
+        distances = _distances(values, _TURNS, turn)[:: _TURNS // _NEIGHBOURS]
+        flat = np.full(len(distances), np.ptp(knots[1:-1] if len(knots) > 3 else knots))
+        noise, clustered = _agreement(distances, flat, least_noise)
         noise = noise if clustered >= _LEAST_GAIN else max(noise, 1.0)
     edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
     return _core.Feature(
@@ -144,6 +144,12 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
         bandwidth=1.5 * noise,
         echo_noise=2 * noise,
     )
+
+
+def _distances(values: Floats, lags: int, turn: float) -> Floats:
+    """From each value to each of the `lags` before it."""
+    lags = min(lags, len(values) // 3)
+    return np.abs(wrap(values[lags:, None] - np.lib.stride_tricks.sliding_window_view(values[:-1], lags), turn))
 
 
 def _lattice(distances: Floats, ordered: Floats, knots: Floats, widest: float, projected: bool) -> tuple[float, Floats]:
@@ -178,7 +184,7 @@ def _agreement(distances: Floats, inverse_density: Floats, least_noise: float) -
     squares = distances.astype(np.float32) ** 2
     best = (-math.inf, 1.0)
     noise = max(1.0, least_noise)
-    while noise >= max(least_noise, best[1] / 20):
+    while noise >= max(least_noise, best[1] / 20 if best[0] > _LEAST_GAIN else 0):
         near = np.exp(squares * np.float32(-0.25 / noise**2)).mean(axis=1) / (noise * math.sqrt(4 * math.pi))
         gains = (np.log(1 - share + share * near * inverse_density).sum() for share in (0.3, 0.8))
         best = max(best, (float(max(gains)), noise))

@@ -7,13 +7,16 @@ import numpy as np
 
 from timesep import _core
 from timesep.timing._mdl import Candidate, Sources, model_of, parts_of, shortest
-from timesep.timing._moves import DRIFTING_MOVES, MOVES, STEADY_MOVES, Move, Start, drifts
+from timesep.timing._moves import DRIFTING_MOVES, MOVES, STEADY_MOVES, Beam, Move, Start, drifts
 from timesep.timing._sample import Sample
 
 # All are guesses, and bound only the work.
 _NEAR = 6.0  # Nats within which a fit of another shape is still worth moving from.
 _ROUGH = 15.0  # Nats that EM may yet gain after its first step.
+_SLIGHT = 1 / 300  # Nats for each event that are too few to matter,
+_SLIGHT_EVENTS = 90  # and the events that a short window counts as having besides.
 _MOST_MOVES = 600
+_ROUGH_MARGIN, _ROUGH_CAP = 8.0, 32  # Of a narrow beam over steady sources.
 _BURSTS = (0.05, 0.05, 0.1, 0.2)  # Starting values.
 
 
@@ -112,9 +115,9 @@ class Fitter:
         rival = [shortest(*steady)] if best.classes and not drifts(best).any() else []
         return [best, *sorted(near, key=lambda one: one.length), *rival]
 
-    def refine(self, starts: Sequence[Start], parent: Candidate, iterations: int, *, beam: int = 0) -> None:
+    def refine(self, starts: Sequence[Start], parent: Candidate, iterations: int, beam: Beam = "usual") -> None:
         """Fit each of `starts`, which change `parent`, and keep those that are the best of their shape."""
-        for candidate in self.trial(self.sample, starts, parent, iterations, beam=beam):
+        for candidate in self.trial(self.sample, starts, parent, iterations, beam):
             shape = (len(candidate.sources), len(candidate.classes), candidate.echoes)
             if not (candidate.counts.all() or self.request.known):
                 self.refine([Start(_heard(candidate), candidate.classes)], candidate, 0)
@@ -122,35 +125,35 @@ class Fitter:
             old = self._by_shape.get(shape)
             if old is None or candidate.length < old.length:
                 self._by_shape[shape] = candidate
-                if old is not None and candidate.length > old.length - 0.3 - len(self.sample) / 300:
+                if old is not None and candidate.length > old.length - _SLIGHT * (_SLIGHT_EVENTS + len(self.sample)):
                     self._tried[candidate] = self._tried.get(old, 0)  # So slight a change would get the same answers.
 
     def screen(self, starts: Sequence[Start], parent: Candidate) -> None:
         """Take one step from each of many `starts`, and go on from the best two of each count."""
-        rough = sorted(self.trial(self.sample, starts, parent, 1, beam=-1), key=lambda one: one.length)
+        rough = sorted(self.trial(self.sample, starts, parent, 1, "narrow"), key=lambda one: one.length)
         for count in sorted({len(one.sources) for one in rough}):
             bar = self.lengths.get(count, np.inf) + _ROUGH
             best = [one for one in rough if len(one.sources) == count and one.length < bar][:2]
             self.refine([Start(one.sources, one.classes, one.clutter) for one in best], parent, 12)
 
     def trial(
-        self, sample: Sample, starts: Sequence[Start], parent: Candidate, iterations: int, *, beam: int
+        self, sample: Sample, starts: Sequence[Start], parent: Candidate, iterations: int, beam: Beam
     ) -> list[Candidate]:
-        """The fits of `starts` to any `sample`. The `beam` is narrow at -1, and wide at 1."""
-        parameters = [
-            self._parameters(start, parent, sample) for start in starts if len(start.sources) <= _core.MOST_SOURCES
-        ]
-        if not parameters:
+        """The fits of `starts` to any `sample`. Those with drifting trains are given up once they cannot win."""
+        starts = [start for start in starts if len(start.sources) <= _core.MOST_SOURCES]
+        if not starts:
             return []
-        pruning, tolerance, rival = _core.Pruning.suited_to(parameters[0]), 0.1 + len(sample) / 2000, -np.inf
-        if starts[0].classes:
-            tolerance, rival = 1 + len(sample) / 300, -np.inf if beam > 0 else self.null.cost - self.best.length
-        if beam > 0:
+        parameters, drifting = [self._parameters(start, parent, sample) for start in starts], bool(starts[0].classes)
+        pruning = _core.Pruning.suited_to(parameters[0])
+        if beam == "wide":
             pruning = pruning.replace(margin=1.5 * pruning.margin, cap=3 * pruning.cap)
-        elif starts[0].classes:
+        elif drifting:
             pruning = pruning.replace(margin=pruning.margin - 1, cap=pruning.cap * 2 // 3)
-        elif beam < 0:
-            pruning = pruning.replace(margin=8.0, cap=min(max(32, len(starts[0].sources) ** 2), pruning.cap))
+        elif beam == "narrow":
+            cap = min(max(_ROUGH_CAP, len(starts[0].sources) ** 2), pruning.cap)
+            pruning = pruning.replace(margin=_ROUGH_MARGIN, cap=cap)
+        tolerance = 1 + _SLIGHT * len(sample) if drifting else 0.1 + len(sample) / 2000
+        rival = self.null.cost - self.best.length if drifting and beam != "wide" else -np.inf
         return [Candidate(fit, sample) for fit in sample.fit(parameters, iterations, tolerance, pruning, rival)]
 
     def _parameters(self, start: Start, parent: Candidate, sample: Sample) -> _core.Parameters:

@@ -18,6 +18,7 @@ _ANY_SOURCE = 3.0  # Nats for saying that there are sources at all.
 _PERIOD_RANGE = 5.0  # Of the log of a mean interval.
 _JITTER_RANGE = 6.0  # Of the log of a jitter.
 _JITTER_SCATTER = 0.02  # Variance of the logs of jitters that are alike.
+_DENSITY_ERROR = 0.3  # Nats for each event, that a source could gain where the features' densities are a little off.
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -62,6 +63,7 @@ class Candidate:
             )
         telling = sum(feature.telling for feature in self.parameters.features) if sample.described else 0
         self.cost += parameter * (4 * self.echoes + 3 * telling)
+        self.cost += _DENSITY_ERROR * bool(telling) * np.count_nonzero(self.labels >= 0)
         in_trains = np.count_nonzero(self.labels == len(self.sources))
         self.cost += 2 * len(self.classes) * math.log(2 + in_trains / max(len(self.classes), 1))
         self.cost += _cost_of_clutter(self.parameters.clutter, len(sample))
@@ -81,7 +83,7 @@ class Candidate:
     def likely_sources(self) -> Sources:
         """Starting values for a steady source among the clutter."""
         times, span = self.sample.times[self.unassigned], self.sample.span
-        bursty = len(times) > SMALL // 3 and any(self.parameters.clutter.bursts)
+        bursty = self.classes or (len(times) > SMALL // 3 and any(self.parameters.clutter.bursts))
         return [
             one for one in likely_sources(times, span, self.sample.step, 3) if not bursty or lasts(times, span, one)
         ]

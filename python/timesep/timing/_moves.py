@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,12 @@ _FEW = 8  # Events.
 _WIDE = 0.15  # Jitter, over the interval, at which a source may be several.
 _LOSSY = 0.35  # Share of its events that it may miss before it may be none.
 _BIRTHS = 0.02  # Trains for each event, to start with.
+_PLAIN = 30.0  # Nats by which a source must beat clutter to be sought again with a wide beam.
+_MIXED_SPREAD = 0.6  # Of its trains' log intervals, at which a class may be two.
+_CROWDED = 0.15  # Share of clutter that may be a crowd,
+_CROWD = 3  # of more than so many trains.
+
+Beam = Literal["narrow", "usual", "wide"]
 
 
 class Start(NamedTuple):
@@ -51,7 +57,7 @@ def loosen_drifting(fitter: "Fitter", parent: Candidate) -> None:
         due = np.array([parent.sample.span / source.mean * (1 - min(source.miss, _LOSSY)) for source in parent.sources])
         loose = drifts(parent)[: len(due)] | (parent.counts < (1 - _LOSSY / 2) * due - 2)
         if loose.any():
-            _add_class(fitter, parent, np.flatnonzero(loose).tolist())
+            _try_class(fitter, parent, np.flatnonzero(loose).tolist())
 
 
 def start_drifting(fitter: "Fitter", parent: Candidate) -> None:
@@ -64,34 +70,34 @@ def start_drifting(fitter: "Fitter", parent: Candidate) -> None:
 
 def add_source(fitter: "Fitter", parent: Candidate) -> None:
     """The steady source, staggered or not, that best explains some of the clutter."""
-    _add_source(fitter, parent, parent.likely_sources)
+    _try_sources(fitter, parent, parent.likely_sources)
 
 
 def add_faint_source(fitter: "Fitter", parent: Candidate) -> None:
     """A slow source makes a faint peak, but likely has the jitter of the others."""
     rest, span = parent.sample[parent.unassigned], parent.sample.span
     if parent.sources and not parent.classes and len(rest) >= _FEW and (most := min(_THOROUGH // len(rest), 30)) > 5:
-        _add_source(fitter, parent, likely_sources(rest.times, span, rest.step, most, _jitter(parent)))
+        _try_sources(fitter, parent, likely_sources(rest.times, span, rest.step, most, _jitter(parent)))
 
 
-def _add_source(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
+def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
     sample, rest = parent.sample, parent.sample[parent.unassigned]
     if not sources or (fitter.wanted and len(parent.sources) >= fitter.wanted):
         return
     starts = [Start([source], [], 0.7) for source in sources]
     if len(starts) > 1:
-        alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), beam=-1))
+        alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), "narrow"))
         starts = [Start(alone.sources, [], alone.clutter)]
-    (alone,) = fitter.trial(rest, starts, fitter.null, 3, beam=-1)
+    (alone,) = fitter.trial(rest, starts, fitter.null, 3, "narrow")
     source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
     clutter = max(len(rest) - sample.span / source.mean * (1 - source.miss), 0.1 * len(rest)) / len(sample)
     start = Start([*parent.sources, source], parent.classes, clutter)
     if not parent.classes:
-        fitter.refine([start], parent, 4, beam=-1)
+        fitter.refine([start], parent, 4, "narrow")
     if fitter.best is parent or parent.classes:  # If the source is plainly there, the rough search lost another.
-        (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, beam=-1)
-        if alone.length < none.length - 30:
-            fitter.refine([start], parent, 4, beam=1)
+        (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, "narrow")
+        if alone.length < none.length - _PLAIN:
+            fitter.refine([start], parent, 4, "wide")
 
 
 def converge(fitter: "Fitter", parent: Candidate) -> None:
@@ -104,8 +110,8 @@ def converge(fitter: "Fitter", parent: Candidate) -> None:
 def _repairs(parent: Candidate) -> Iterator[Sources]:
     sources, labels, sample = _without(parent.sources), parent.labels, parent.sample
     rest = sample[parent.unassigned]
-    for k, source in enumerate(sources):
-        if _weak(parent)[k]:
+    for k, (source, weak) in enumerate(zip(sources, _weak(parent), strict=True)):
+        if weak:
             yield _without(sources, k)
         if len(rest) >= _FEW and not source.stagger:
             fuller = with_stagger(source, sample[labels == k], rest)
@@ -131,17 +137,17 @@ def add_class(fitter: "Fitter", parent: Candidate) -> None:
     _add_rhythms(fitter, parent)
     small = parent is fitter.null and len(parent.sample) < SMALL
     if parent is fitter.best and (small or (parent.sources and not _is_clear(parent))):
-        _add_class(fitter, parent, list(range(len(parent.sources))))
+        _try_class(fitter, parent, list(range(len(parent.sources))))
 
 
 def _add_rhythms(fitter: "Fitter", parent: Candidate) -> None:
     for rhythm in (parent.residue["crowd"], parent.residue["run"]):
         octave = (len(parent.sources), round(math.log2(rhythm["period"] / parent.sample.gap)))
         if rhythm["excess"] > SIGNIFICANT and parent is fitter.best and fitter.is_new(octave):
-            _add_class(fitter, parent, [], rhythm)
+            _try_class(fitter, parent, [], rhythm)
 
 
-def _add_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm: np.void | None = None) -> None:
+def _try_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm: np.void | None = None) -> None:
     sample = parent.sample
     times = sample.times[parent.unassigned | np.isin(parent.labels, replaced)]
     if rhythm is None:
@@ -156,16 +162,30 @@ def _add_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm:
         fitter.refine([Start(_without(parent.sources, *replaced), classes, clutter)], parent, 8)
 
 
+def split_class(fitter: "Fitter", parent: Candidate) -> None:
+    """A fast class and a slow one, in place of one whose trains have very different paces."""
+    for k, one in enumerate(parent.classes if len(parent.classes) < _core.MOST_CLASSES else ()):
+        if one.spread > _MIXED_SPREAD and parent is fitter.best and fitter.is_new(("split", k)):
+            half = _core.Drifting(spread=one.spread / 2, birth=one.birth / 2)
+            halves = [half.replace(period=one.period * math.exp(sign * one.spread)) for sign in (-1, 1)]
+            fitter.refine([Start(parent.sources, [*parent.classes[:k], *halves, *parent.classes[k + 1 :]])], parent, 6)
+
+
 def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
     """Hardly any clutter, if it is too even to be that. EM would not find its way there through a crowd."""
     sample = parent.sample
-    if parent.clutter > _WIDE and not parent.sources and crowd_size(sample.times) > 3 and fitter.is_new("crowd"):
+    if (
+        parent.clutter > _CROWDED
+        and not parent.sources
+        and crowd_size(sample.times) > _CROWD
+        and fitter.is_new("crowd")
+    ):
         period = parent.classes[0].period if parent.classes else parent.residue["crowd"]["period"]
         classes = [
             _core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap),
             *parent.classes[1:],
         ]
-        fitter.refine([Start([], classes, 0.05)], parent, 3, beam=1)
+        fitter.refine([Start([], classes, 0.05)], parent, 3, "wide")
 
 
 def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
@@ -263,10 +283,10 @@ STEADY_MOVES: Sequence[Move] = (
     start_afresh,
     rearrange,
 )
-DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, thin_clutter, add_arrhythmic)
+DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, split_class, thin_clutter, add_arrhythmic)
 MOVES: Sequence[Move] = (
     *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
-    *(add_class, thin_clutter, add_arrhythmic, add_pattern, start_afresh, rearrange, tie_multipath),
+    *(add_class, split_class, thin_clutter, add_arrhythmic, add_pattern, start_afresh, rearrange, tie_multipath),
 )
 """In the order in which they are tried on each candidate."""
 

@@ -13,7 +13,8 @@ Floats = NDArray[np.float64]
 SIGNIFICANT = 3.5  # Standard deviations.
 SMALL = 300  # Events below which a fit is quick, and may well be wrong.
 _LEAST_HEARD = 0.2  # Share of its intervals that a steady source must show.
-_PLAIN = 60.0  # Nats by which a peak stands out so plainly that those far below it need no trial.
+_PLAIN = 60.0  # Nats by which a peak stands out so plainly that others need no trial,
+_RIVAL = 0.6  # unless they have this share of its score.
 _FINEST = 1.5e-4  # Bin of log intervals.
 _LAGS = 48  # A source is seen if its next event is among this many.
 _LONGEST_PATTERN = 12  # Intervals.
@@ -83,7 +84,10 @@ def _peaks(
         beside = (windows.take(at - 3, mode="clip") + windows.take(at + 3, mode="clip")) / 2
         scores[found - beside < np.maximum(SIGNIFICANT * np.sqrt(1.5 * beside), _LEAST_HEARD * room)] = -np.inf
     top = scores.max(initial=-np.inf)
-    bar = 0.6 * top if top > _PLAIN else -np.inf
+    bar = _RIVAL * top if top > _PLAIN else -np.inf
+    if top > _PLAIN:  # Nor do its harmonics need a trial.
+        multiples = np.rint(means / means[scores.argmax()])
+        scores[(multiples > 1) & (np.abs(means - multiples * means[scores.argmax()]) < widths)] = -np.inf
     best = np.argpartition(-scores, 12 * most)[: 12 * most] if len(scores) > 12 * most else np.arange(len(scores))
     best = best[np.argsort(-scores[best], kind="stable")][: np.count_nonzero(scores > bar)]
     misses = np.clip(1 - np.sqrt(excess[best] / room[best]), 0.03, 0.4)

@@ -16,7 +16,10 @@ from timesep.timing._starts import SIGNIFICANT
 # All are guesses.
 _WINDOW = 1024  # Events.
 _FEW = 6  # Events of a window that are too few to be a source.
-_LONGEST_RUN = 256  # Windows that are labelled on trial.
+_BRIEF = 0.25  # Share of a window below which an encounter gets a fit of its own,
+_MARGIN = 16  # with so many events to either side.
+_RUN = 4  # Windows that are labelled on trial at once,
+_MOST_RUNS = 64  # or up to so many times that.
 
 
 def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted: Candidate) -> NDArray[np.bool_]:
@@ -54,6 +57,20 @@ def _changes(features: Floats, trains: NDArray[np.int64]) -> Floats:
     return np.array([one[len(one) * 4 // 5] if len(one) > 50 else np.nan for one in known])
 
 
+def _stretches(fitted: Candidate, begin: int) -> list[_core.Segment]:
+    """The parameters from the start of a fitted window, which is the event `begin`.
+
+    Trains are born far more often in a brief encounter than its whole window shows, so it gets a fit of its own.
+    """
+    sample, heard, usual = fitted.sample, np.flatnonzero(fitted.labels >= 0), fitted.parameters
+    parts = {0: usual}
+    if not fitted.sources and len(heard) and heard[-1] - heard[0] + 2 * _MARGIN < _BRIEF * len(sample):
+        first, end = max(heard[0] - _MARGIN, 0), min(heard[-1] + _MARGIN, len(sample) - 1)
+        (fit,) = sample[first:end].fit([usual], 4, 0.5, _core.Pruning.suited_to(usual))
+        parts |= {first: fit.parameters, end: usual}
+    return [_core.Segment(first=begin + first, parameters=parameters) for first, parameters in parts.items()]
+
+
 def fit_and_label(
     sample: Sample, request: Request, search: Search, progress: Progress | None
 ) -> tuple[list[_core.Segment], _core.Labelling, dict[int, float]]:
@@ -66,35 +83,41 @@ def fit_and_label(
     direct = sum(source.echo_of < 0 for source in fitted.sources)
     if n_windows == 1 and request.n_sources not in (None, direct) and not fitted.classes and not request.known:
         fitted = fitter.insist(request.n_sources or 0)
-    segments, first, run, tested = [], 0, 4, 1
+    segments: list[_core.Segment] = []
+    first = refitted = 0
     while first < n_windows:
-        last, parameters = min(first + run, n_windows), fitted.parameters
-        segments.append(_core.Segment(first=edges[first], parameters=parameters))
-        part = stage(progress, first / n_windows, last / n_windows)
-        labeller.propose(parameters, search.pruning(parameters), edges[last], threads=sample.threads, progress=part)
-        windows = edges[first + tested : last + 1]
-        faulty = (
-            np.flatnonzero(faults(sample, labeller.labelling, windows, fitted)) if len(windows) > 1 else np.empty(0)
-        )
-        first = first + tested + int(faulty[0]) if len(faulty) else last
+        # Labels after a fault are wasted, so the dearer they are, the fewer are made on trial.
+        run = (first - refitted) // 2 if fitted.classes else 3 * (first - refitted)
+        last = min(first + np.clip(run // _RUN, 1, _MOST_RUNS) * _RUN, n_windows)
+        trial = _stretches(fitted, edges[first]) if first == refitted else [segments[-1].replace(first=edges[first])]
+        _propose(labeller, sample, trial, edges[last], search, progress)
+        first = max(first, refitted + 1)
+        faulty = faults(sample, labeller.labelling, edges[first : last + 1], fitted) if first < last else np.empty(0)
+        first = first + int(faulty.argmax()) if faulty.any() else last
         labeller.keep(edges[first])
-        run, tested = (2, 1) if len(faulty) else (min(run * 4, _LONGEST_RUN), 0)
-        if len(faulty):
-            fitted = Fitter(sample[edges[first] : edges[first + 1]], request).run(parameters)
-            if segments[-1].first == edges[first]:
-                segments.pop()
-        if progress is not None:
-            progress(first / n_windows)
+        segments += [one for one in trial if one.first < max(edges[first], 1)]
+        if first < last:
+            refitted, fitted = first, Fitter(sample[edges[first] : edges[first + 1]], request).run(fitted.parameters)
     return segments, labeller.labelling, fitter.lengths
 
 
 def label(sample: Sample, segments: list[_core.Segment], search: Search, progress: Progress | None) -> _core.Labelling:
     """The labels under parameters that are given."""
     labeller = _core.Labeller(*sample.arrays, len(sample.described))
-    for segment, end in zip(segments, [*(one.first for one in segments[1:]), len(sample)], strict=True):
-        part = stage(progress, segment.first / max(len(sample), 1), end / max(len(sample), 1))
-        labeller.propose(
-            segment.parameters, search.pruning(segment.parameters), end, threads=sample.threads, progress=part
-        )
-        labeller.keep(end)
+    _propose(labeller, sample, segments, len(sample), search, progress)
     return labeller.labelling
+
+
+def _propose(
+    labeller: _core.Labeller,
+    sample: Sample,
+    segments: list[_core.Segment],
+    end: int,
+    search: Search,
+    progress: Progress | None,
+) -> None:
+    """Label the events of `segments` up to `end`. Those of the last stay on trial."""
+    for one, stop in zip(segments, [*(one.first for one in segments[1:]), end], strict=True):
+        part = stage(progress, one.first / max(len(sample), 1), stop / max(len(sample), 1))
+        labeller.keep(one.first)
+        labeller.propose(one.parameters, search.pruning(one.parameters), stop, threads=sample.threads, progress=part)
