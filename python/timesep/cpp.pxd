@@ -49,7 +49,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
         span[const_double] log_odds
 
     cppclass Source:
-        double mean, std, miss
+        double mean, std, miss, echo_lag
         vector[double] stagger, jitters
         bool known_rhythm, known_miss
         int echo_of

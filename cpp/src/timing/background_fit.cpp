@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "timing/climb.hpp"
+#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {
@@ -133,13 +134,12 @@ Exposure::Exposure(const Scene& scene, const Clutter& clutter) {
   gaps[0] = 0.0;
   std::erase(gaps, 0.0);
   if (gaps.empty()) return;
-  const auto usual = gaps.begin() + gaps.size() * 9 / 10;
-  std::ranges::nth_element(gaps, usual);
+  const double usual = quantile(gaps, 0.9);
   for (std::int32_t event = 1; event < scene.size(); ++event) {
     double gap = scene.time(event) - scene.time(event - 1);
     if (clutter.off_time > 0.0)
       gap -= clutter.off_time * std::floor((gap + clutter.on_time) / (clutter.off_time + clutter.on_time));
-    gap = std::clamp(gap, 0.0, kLongestSilence * *usual);
+    gap = std::clamp(gap, 0.0, kLongestSilence * usual);
     const double dead = std::min(gap, clutter.dead_time);
     auto& band = terms[scene.band(event)];
     span += gap;

@@ -195,14 +195,14 @@ class Joiner {
       now.added -= side == 0 ? 0.0 : alone;
       const double lead = now.added - now.taken - (best.added - best.taken);
       if (lead > 0.0) best = now;
-      if (lead < -(own.tail == kNoPiece ? birth + kHopeless : kBehind)) break;
+      if (own.tail == kNoPiece ? now.added - now.taken < -birth - kHopeless : lead < -kBehind) break;
     }
     const auto rest = [&](const Path& path, const Stage& stage, int side) {
       return look(path, stage.heads[side], true) - look(stage.apart[side], stage.heads[side], true);
     };
     if (now.heads[0] == kNoPiece || now.heads[1] == kNoPiece) {
       const double gain = now.added - now.taken + rest(now.together, now, now.heads[0] == kNoPiece ? 1 : 0);
-      if (gain + birth + kHopeless > best.added - best.taken) {
+      if (own.tail == kNoPiece ? gain + birth > 0.0 : gain + kBehind > best.added - best.taken) {
         return Move{.other_future = other.future + own.future + gain};
       }
     }

@@ -103,7 +103,12 @@ void merge(const PathModel& model, const Run& run, const Pair& pair) {
   const double all = within[0] + within[1];
   const bool met = std::ranges::min(past) > kLaneRest * all;
   const bool parted = std::ranges::min(future) > kLaneRest * all;
-  if ((met && parted) || run.votes < (met || parted ? kLaneVotes : kLeastLaneVotes)) return;
+  const auto ends_here = [&](const Course* one) {
+    return one->between(0, run.first).empty() || one->between(run.end, PathModel::kAll).empty();
+  };
+  // That a source should begin or end just on another's path is coincidence enough.
+  const int needed = std::ranges::any_of(pair, ends_here) ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
+  if ((met && parted) || run.votes < needed) return;
   const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
   if (overlap(model, pair[1]->between(before, after), pair[0]->between(before, after), brief) > kLaneOverlap * all) {
     return;

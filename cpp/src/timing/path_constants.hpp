@@ -26,6 +26,11 @@ inline constexpr double kExactJitter = 0.002;    ///< Over its interval, below w
 inline constexpr double kHop = 0.015;            ///< Share of its value by which an agile emitter's signature varies.
 inline constexpr float kSteadyEvidence = 1e3F;   ///< A steady source has already paid for itself.
 
+// Trains in step. Guessed.
+inline constexpr std::size_t kLockedEvents = 20;  ///< A train of so many events is locked to another
+inline constexpr double kLockedShare = 0.85;      ///< if this share of them keep their phase in it,
+inline constexpr double kLockedPhase = 0.06;      ///< to within this share of an interval.
+
 // Swings of the array, and its own noise. Guessed.
 inline constexpr std::size_t kSwingSteps = 4;     ///< A train sweeps round if it takes so many steps one way,
 inline constexpr double kSwingStep = 1.5;         ///< each of so many deviations of its noise,
@@ -39,23 +44,23 @@ inline constexpr double kRepeatReach = 1.0 / 64;  ///< within this share of each
 // Motion. Tuned.
 inline constexpr float kCaution = 1.4F;          ///< Variance about a path over the likeliest.
 inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fix's error.
-inline constexpr float kSurprise = 16.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
+inline constexpr float kSurprise = 20.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
 inline constexpr float kMostSurprise = 25.0F;    ///< beyond which it is an outlier to the fit,
 inline constexpr float kReach = 60.0F;           ///< and beyond which a fix is not scored.
 inline constexpr float kWild = 0.2F;             ///< Share of single events that are wild,
 inline constexpr float kWildVariance = 12.0F;    ///< and their variance over that of the others.
-inline constexpr float kOpeningFixes = 3.0F;     ///< Of a train that are scored against the path,
+inline constexpr int kOpeningFixes = 3;          ///< Of a train that are scored against the path,
 inline constexpr float kWorstFix = -3.0F;        ///< at no fewer nats than this after the first.
 inline constexpr float kFixEvidence = 2.0F;      ///< Nats for each of the rest, which its rhythm vouches for.
 inline constexpr int kClosingFixes = 16;         ///< That give the path after a long train.
 inline constexpr float kCorrelation = 0.8F;      ///< Moments for which errors are alike.
 inline constexpr float kAgilityGain = 0.27F;     ///< Weight of one error in a source's agility,
 inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
-inline constexpr float kAgilityFade = 3.0F;      ///< Times in a memory that it is forgotten.
-inline constexpr float kLeastAgility = 0.6F;
+inline constexpr float kAgilityFade = 2.4F;      ///< Times in a memory that it is forgotten.
+inline constexpr float kLeastAgility = 0.3F;
 inline constexpr double kLeastMoment = 4.0;  ///< In gaps.
 inline constexpr double kMostMoment = 64.0;
-inline constexpr double kLeastMemory = 60.0;  ///< In moments.
+inline constexpr double kLeastMemory = 75.0;  ///< In moments.
 inline constexpr double kMostMemory = 200.0;
 inline constexpr double kQuickestWander = 5.0;  ///< Moments in which a value wanders by its scatter.
 inline constexpr double kGate =
@@ -67,7 +72,7 @@ inline constexpr double kCountWeight = 0.7;  ///< Power of a piece's count that 
 // Silences and overlaps. Tuned.
 inline constexpr double kShortestMoments = 0.25;  ///< Silences are not told apart below so many moments,
 inline constexpr double kShortestGaps = 4.0;      ///< or gaps.
-inline constexpr double kLostMoments = 40.0;      ///< A silence costs a nat more for so many moments,
+inline constexpr double kLostMoments = 60.0;      ///< A silence costs a nat more for so many moments,
 inline constexpr double kLostInSpan = 8.0;        ///< and so many for the whole span,
 inline constexpr double kLongTrain = 2.6;         ///< and half of that between trains of so many events.
 inline constexpr double kSilencePrior = 10.0;     ///< Pieces' worth of belief in silences that are broadly spread,
@@ -88,7 +93,9 @@ inline constexpr float kPaceWide = 0.4F;        ///< and for the rest.
 inline constexpr float kPaceDensity = 0.6F;     ///< Density of log intervals between sources.
 inline constexpr float kPaceJump = 0.3F;        ///< Share of pauses after which a source with a direction has any pace,
 inline constexpr float kClockJitter = 0.01F;    ///< unless its jitter is below this.
-inline constexpr float kCueOutliers = 0.3F;     ///< Share of trains that have any value of a cue,
+inline constexpr std::size_t kCueEvents = 32;   ///< At each end of a train, whose median is its cue,
+inline constexpr float kCueNoise = 0.5F;        ///< and the share of all the variance that one of them has.
+inline constexpr float kCueOutliers = 0.15F;    ///< Share of trains that have any value of a cue,
 inline constexpr float kBurstOutliers = 0.03F;  ///< and of bursts beside a train,
 inline constexpr float kBurstVariance = 0.5F;   ///< which otherwise differ from it by this share of all the variance.
 
@@ -108,12 +115,12 @@ inline constexpr double kAnnealing = 2.6;      ///< and the factor from each to 
 
 // Nats for a source, beside its time and direction. Tuned.
 inline constexpr double kBirth = 4.0;
-inline constexpr double kMargin = 11.0;      ///< More, for a path to be reported,
+inline constexpr double kMargin = 13.0;      ///< More, for a path to be reported,
 inline constexpr double kEarlyMargin = 2.0;  ///< and to be fitted to.
 /// More, with no direction: kBlindBirth + kBirthGrowth log^2 (1 + events / kBirthEvents). Long input has more chances
 /// to fake an overlap.
 inline constexpr double kBlindBirth = 2.0;
-inline constexpr double kBirthGrowth = 6.0;
+inline constexpr double kBirthGrowth = 7.5;
 inline constexpr double kBirthEvents = 1000.0;
 
 // Lanes. Tuned.
@@ -123,9 +130,9 @@ inline constexpr double kLaneWidth = 5.0;     ///< scatters by which it may lie 
 inline constexpr float kLaneDoubt = 6.0F;     ///< and variances of the path itself besides.
 inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a run in which its sources are looked for.
 inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
-inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one of its sources ends in it or begins,
+inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one source hands over to the other,
 inline constexpr int kLaneVotes = 10;         ///< and if both come into it or leave it.
-inline constexpr double kLaneOverlap = 0.1;   ///< Share of its events in which the trains of lanes may overlap,
+inline constexpr double kLaneOverlap = 0.06;  ///< Share of its events in which the trains of lanes may overlap,
 inline constexpr double kBriefMoments = 1.5;  ///< where an overlap of under so many moments does not count,
 inline constexpr double kBriefShare = 0.015;  ///< if it is also under this share of the run.
 

@@ -43,13 +43,14 @@ double PathModel::width_of(int bin) const { return shortest() * std::exp(bin * k
 
 float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const {
   const Measurement& head = heads[(&after - pieces.data()) * cues.size() + cue];
-  const float change = head.value - tails[(&before - pieces.data()) * cues.size() + cue].value;
+  const Measurement& tail = tails[(&before - pieces.data()) * cues.size() + cue];
+  const float change = head.value - tail.value;
   if (std::isnan(change)) return 0.0F;
   const auto [turn, scatter, wander] = cues[cue];
-  const bool burst = after.train < 0;
-  const auto variance =
-      burst ? kBurstVariance
-            : static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) + head.rounding;
+  const bool burst = after.train < 0 || (after.fixes > 0 && after.count < kPacedEvents);
+  const auto variance = burst ? kBurstVariance
+                              : static_cast<float>(scatter * scatter + wander * std::abs(after.start - before.end)) +
+                                    head.rounding + tail.rounding;
   const float error = wrap(change, static_cast<float>(turn));
   // Once the value may be anywhere, whose variance is about 1, it says nothing.
   const float lost =
@@ -237,7 +238,7 @@ PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const 
   gain.total += log_size[piece.size()] + piece.evidence - piece.log_clutter;
   // Only its first fixes say whose a train is, and only its last where the path goes on from.
   const int count = std::min(piece.fixes, most);
-  const int opening = std::min(count, static_cast<int>(kOpeningFixes));
+  const int opening = std::min(count, kOpeningFixes);
   gain.total += kFixEvidence * static_cast<float>(count - opening);
   for (int k = 0; k < count; k = k + 1 == opening ? std::max(opening, piece.fixes - kClosingFixes) : k + 1) {
     const std::int32_t fix = piece.first_fix + k;

@@ -40,14 +40,14 @@ PieceMaker::PieceMaker(const Events& events, std::span<const Feature> features, 
 // Appends the median of each `wanted` feature over `some` events. Returns whether any is known.
 bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted,
                              std::vector<Measurement>& medians) const {
-  std::array<std::array<Measurement, kMostFeatures>, kFixEvents> rows;
+  std::array<std::array<Measurement, kMostFeatures>, kCueEvents> rows;
   for (std::size_t k = 0; k < some.size(); ++k)
     measure(features_, &events_.features[some[k] * features_.size()], rows[k].data());
   bool any = false;
   for (const std::size_t f : wanted) {
     Measurement& median = medians.emplace_back(rows[0][f]);
     const auto turn = static_cast<float>(features_[f].turn);
-    std::array<double, kFixEvents> offsets;
+    std::array<double, kCueEvents> offsets;
     std::size_t count = 0;
     for (std::size_t k = 0; k < some.size(); ++k) {
       if (std::isnan(rows[k][f].value)) continue;
@@ -85,7 +85,8 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
     if (add_medians(some, axes_, model_.values)) {
       const double time = 0.5 * (times[some[some.size() / 2]] + times[some[(some.size() - 1) / 2]]);
       const auto count = static_cast<float>(some.size());
-      model_.fixes.push_back({time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / count, brief ? kWild / count : 0.0F});
+      model_.fixes.push_back(
+          {time, brief ? 1.0F : kSharedError + (1.0F - kSharedError) / count, brief ? kWild / count : 0.0F});
       ++piece.fixes;
     }
     model_.values.resize(model_.fixes.size() * axes_.size());
@@ -119,8 +120,13 @@ std::int32_t PieceMaker::add(Piece piece, Indices own) {
 
 std::int32_t PieceMaker::append(const Piece& piece, Indices own) {
   if (!cues_.empty()) {
-    add_medians(own.first(std::min(own.size(), kFixEvents)), cues_, model_.heads);
-    add_medians(own.last(std::min(own.size(), kFixEvents)), cues_, model_.tails);
+    const std::size_t count = std::min(own.size(), kCueEvents);
+    add_medians(own.first(count), cues_, model_.heads);
+    add_medians(own.last(count), cues_, model_.tails);
+    for (auto* ends : {&model_.heads, &model_.tails}) {
+      for (Measurement& end : std::span(*ends).last(cues_.size()))
+        end.rounding += kCueNoise / static_cast<float>(count);
+    }
   }
   model_.pieces.push_back(piece);
   return static_cast<std::int32_t>(model_.pieces.size() - 1);

@@ -20,6 +20,12 @@ constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 using Indices = std::span<const std::int32_t>;
 
+struct Placed {
+  std::int32_t piece;
+  Indices events;
+  bool steady;
+};
+
 const Parameters& parameters_at(std::span<const Segment> segments, std::int64_t event) {
   return std::ranges::upper_bound(segments.subspan(1), static_cast<std::size_t>(event), {}, &Segment::first)[-1]
       .parameters;
@@ -81,6 +87,20 @@ double clutter_during(std::span<const double> times, Indices strays, const Train
     to = high < strays.size() ? times[strays[high - 1]] : times.back();
   }
   return static_cast<double>(high - low + 1) / (to - from + gap);
+}
+
+// Whether nearly every event of `own` comes at the same phase of the interval of `others` that it falls in.
+bool is_locked(std::span<const double> times, Indices own, Indices others) {
+  const auto phase = [&](std::int32_t event) {
+    const auto next = std::ranges::lower_bound(others.subspan(1, others.size() - 2), event);
+    return (times[event] - times[next[-1]]) / (times[*next] - times[next[-1]]);
+  };
+  const double usual = phase(own[own.size() / 2]);
+  double slips = (1.0 - kLockedShare) * static_cast<double>(own.size());
+  return std::ranges::all_of(own, [&](std::int32_t event) {
+    if (!(std::abs(phase(event) - usual) < kLockedPhase)) slips -= 1.0;
+    return slips >= 0.0;
+  });
 }
 
 // Measures the rhythm of a drifting train, under the class that is nearest to it.
@@ -179,6 +199,7 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
       if (piece != kNoPiece) placed.emplace_back(piece, *stray);
     }
   };
+  std::vector<Placed> going;  // The long trains that have not ended.
   for (std::size_t k = 0; k < trains.size(); ++k) {
     Train& train = trains[k];
     add_strays(train.first);
@@ -195,7 +216,15 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
     if (train.source >= 0 || exact) piece.jitter = static_cast<float>(std::max(train.std / train.mean, 1e-5));
     piece.log_clutter =
         static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
-    placed.emplace_back(maker.add(piece, own), train.first);
+    // One rhythm with a pattern in it, such as a heart's with the breath, may be read as several trains in step.
+    std::erase_if(going, [&](const Placed& other) { return other.events.back() < train.first; });
+    const bool lockable = model.axes.empty() && own.size() >= kLockedEvents;
+    const auto leader = std::ranges::find_if(going, [&](const Placed& other) {
+      return lockable && (!other.steady || train.source < 0) &&
+             (is_locked(times, own, other.events) || is_locked(times, other.events, own));
+    });
+    placed.emplace_back(leader == going.end() ? maker.add(piece, own) : leader->piece, train.first);
+    if (lockable) going.push_back({placed.back().first, own, train.source >= 0});
     train.source = -1;
   }
   add_strays(std::ssize(times));

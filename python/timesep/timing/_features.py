@@ -17,8 +17,10 @@ _KNOTS = 96
 _STRETCHES, _STRETCH = 8, 400  # Of long input, so many stretches of so many events describe a feature.
 _NEIGHBOURS = 12  # A source's last event is among this many.
 _TURNS = 48  # Or this many, if dozens of sources take turns.
+_PLAIN = 6.0  # Standard deviations by which pairs must thin out to show a cluster.
 _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature to be used from the start.
 _COPIED = 0.5  # Share of its variance that others of its kind must explain for a feature to repeat them.
+_ROUNDING = 0.1  # Share of its changes by which an angle may differ from one that it repeats.
 _LATTICE = 0.1  # Share of values that repeat a neighbour's exactly, if they lie on a lattice.
 _WIDEST_CELL = 1 / 48  # Of a turn.
 
@@ -89,9 +91,17 @@ def describe(sample: Sample, names: Sequence[str], kinds: Sequence[str]) -> Samp
         weights = _regression(values, earlier, alike & ~np.isnan(earlier).any(axis=0))
         rest = values - np.nan_to_num(earlier) @ weights
         copy = len(rest) > 0 and np.ptp(rest) < 1e-9 * np.ptp(values)
+        copy |= any(_same_angle(values / turn, earlier[:, k] / turns[k]) for k in range(index) if turn and turns[k])
         feature = _describe(rest[:0] if copy else rest, turn, sample.gap, sum(map(bool, turns)) > 1)
         described.append(feature.replace(kind=_core.Kind[kind], regression=weights.tolist()))
     return replace(sample, described=tuple(described))
+
+
+def _same_angle(turns: Floats, others: Floats) -> bool:
+    """Whether one angle is another, but for its unit, its origin, its sense and a little rounding."""
+    steps, other_steps = np.diff(turns), np.diff(others)
+    rest = min(np.abs(wrap(steps - sense * other_steps, 1)).sum() for sense in (1, -1))
+    return bool(rest < _ROUNDING * np.abs(wrap(steps, 1)).sum())
 
 
 def _regression(values: Floats, earlier: Floats, usable: NDArray[np.bool_]) -> Floats:
@@ -120,11 +130,8 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     unrounded = np.sort(ordered + step * (np.arange(len(ordered)) * 0.6180339887 % 1 - 0.5))
     log_density = np.log(_density(unrounded, knots, least_noise, turn)).clip(-20, 20)
     noise, gain = _agreement(distances, np.exp(-np.interp(values[-len(distances) :], knots, log_density)), least_noise)
-    if gain < _LEAST_GAIN:  # Sources that take turns show only as clusters, against a flat density.
-        distances = _distances(values, _TURNS, turn)[:: _TURNS // _NEIGHBOURS]
-        flat = np.full(len(distances), np.ptp(knots[1:-1] if len(knots) > 3 else knots))
-        noise, clustered = _agreement(distances, flat, least_noise)
-        noise = noise if clustered >= _LEAST_GAIN else max(noise, 1.0)
+    if gain < _LEAST_GAIN:  # Sources that take turns show only as clusters.
+        noise = _cluster_noise(_distances(values, _TURNS, turn), least_noise)
     edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
     return _core.Feature(
         origin=float(origin),
@@ -179,12 +186,23 @@ def _density(ordered: Floats, knots: Floats, least_noise: float, turn: float) ->
     return np.asarray(inside / (2 * reach * n))
 
 
+def _cluster_noise(distances: Floats, least_noise: float) -> float:
+    """A starting value for the noise of the narrowest clusters, or 1 if there are none.
+
+    Twice a distance holds twice the pairs, until it nears the noise: then it holds a tenth fewer.
+    """
+    reaches = least_noise * 2.0 ** np.arange(0, 1 - math.log2(min(least_noise, 1)), 0.25)
+    pairs = np.searchsorted(np.sort(distances, axis=None), [reaches, 2 * reaches])
+    thinning = 2 * pairs[0] - pairs[1] > np.maximum(0.2 * pairs[0], _PLAIN * np.sqrt(pairs[0]))
+    return float(reaches[thinning.argmax()]) if thinning.any() else max(least_noise, 1.0)
+
+
 def _agreement(distances: Floats, inverse_density: Floats, least_noise: float) -> tuple[float, float]:
     """The noise at which each value is best predicted by one of the few before it, and the nats that this gains."""
     squares = distances.astype(np.float32) ** 2
     best = (-math.inf, 1.0)
     noise = max(1.0, least_noise)
-    while noise >= max(least_noise, best[1] / 20 if best[0] > _LEAST_GAIN else 0):
+    while noise >= max(least_noise, best[1] / 20):
         near = np.exp(squares * np.float32(-0.25 / noise**2)).mean(axis=1) / (noise * math.sqrt(4 * math.pi))
         gains = (np.log(1 - share + share * near * inverse_density).sum() for share in (0.3, 0.8))
         best = max(best, (float(max(gains)), noise))
