@@ -41,12 +41,21 @@ struct Run {
   int votes = 0;
 };
 
+double events(const PathModel& model, Some pieces) {
+  double count = 0.0;
+  for (const std::int32_t piece : pieces) count += model.pieces[piece].count;
+  return count;
+}
+
 // Each piece votes on whether it lies on the other source's path. A run lasts while the votes for that lead.
 std::vector<Run> runs_of(const PathModel& model, const Pair& pair) {
   std::array<std::size_t, 2> passed = {};
   const auto next = [&](int side) {
     return passed[side] < pair[side]->pieces.size() ? pair[side]->pieces[passed[side]] : PathModel::kAll;
   };
+  // The fewer a source's events, the further out in another's tails they may be.
+  const auto [fewer, more] = std::minmax({events(model, pair[0]->pieces), events(model, pair[1]->pieces)});
+  const double reach = std::pow(more / (fewer + 1.0), kLaneTail);
   std::vector<Run> runs;
   int lead = 0;
   while (next(0) != next(1)) {
@@ -55,18 +64,13 @@ std::vector<Run> runs_of(const PathModel& model, const Pair& pair) {
     if (passed[1 - side] == 0 || model.pieces[piece].fixes == 0) continue;
     const Path& path = pair[1 - side]->paths[passed[1 - side] - 1];
     const bool lost = model.pieces[piece].start - model.pieces[path.busy].end > kLaneTime * model.moment;
-    const bool near = !lost && model.in_lane(path, model.pieces[piece].first_fix) && !model.at_odds(path, piece);
+    const bool near =
+        !lost && model.lanes_away(path, model.pieces[piece].first_fix) < reach && !model.at_odds(path, piece);
     if (near && lead == 0) runs.push_back({std::min(piece, path.busy), piece});
     lead = lost ? 0 : std::max(lead + (near ? 1 : -1), 0);
     if (near && lead > runs.back().votes) runs.back() = {runs.back().first, piece + 1, lead};
   }
   return runs;
-}
-
-double events(const PathModel& model, Some pieces) {
-  double count = 0.0;
-  for (const std::int32_t piece : pieces) count += model.pieces[piece].count;
-  return count;
 }
 
 // The events in trains of `some` that share more than a `brief` time with a train of `others`.

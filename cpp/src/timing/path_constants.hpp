@@ -44,7 +44,7 @@ inline constexpr double kRepeatReach = 1.0 / 64;  ///< within this share of each
 // Motion. Tuned.
 inline constexpr float kCaution = 1.4F;          ///< Variance about a path over the likeliest.
 inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fix's error.
-inline constexpr float kSurprise = 20.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
+inline constexpr float kSurprise = 16.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
 inline constexpr float kMostSurprise = 25.0F;    ///< beyond which it is an outlier to the fit,
 inline constexpr float kReach = 60.0F;           ///< and beyond which a fix is not scored.
 inline constexpr float kWild = 0.2F;             ///< Share of single events that are wild,
@@ -57,7 +57,7 @@ inline constexpr float kCorrelation = 0.8F;      ///< Moments for which errors a
 inline constexpr float kAgilityGain = 0.27F;     ///< Weight of one error in a source's agility,
 inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
 inline constexpr float kAgilityFade = 2.4F;      ///< Times in a memory that it is forgotten.
-inline constexpr float kLeastAgility = 0.3F;
+inline constexpr float kLeastAgility = 0.6F;
 inline constexpr double kLeastMoment = 4.0;  ///< In gaps.
 inline constexpr double kMostMoment = 64.0;
 inline constexpr double kLeastMemory = 75.0;  ///< In moments.
@@ -74,7 +74,7 @@ inline constexpr double kShortestMoments = 0.25;  ///< Silences are not told apa
 inline constexpr double kShortestGaps = 4.0;      ///< or gaps.
 inline constexpr double kLostMoments = 60.0;      ///< A silence costs a nat more for so many moments,
 inline constexpr double kLostInSpan = 8.0;        ///< and so many for the whole span,
-inline constexpr double kLongTrain = 2.6;         ///< and half of that between trains of so many events.
+inline constexpr double kLongTrain = 1.2;         ///< and half of that between trains of so many events.
 inline constexpr double kSilencePrior = 10.0;     ///< Pieces' worth of belief in silences that are broadly spread,
 inline constexpr double kSilenceMoments = 3.0;    ///< up to so many moments,
 inline constexpr double kSilenceGaps = 20.0;      ///< or gaps.
@@ -84,14 +84,14 @@ inline constexpr float kReturn = 0.01F;  ///< and the probability of coming back
 inline constexpr double kOverlap = 3.0;  ///< Nats for two trains of a source at once,
 inline constexpr double kOverlapEvent = 3.0;  ///< and for each event of the overlap,
 inline constexpr double kGroupEvent = 1.5;    ///< or for each in a group on one path,
-inline constexpr double kFreeOverlap = 0.3;   ///< after so many moments.
+inline constexpr double kFreeOverlap = 0.2;  ///< after so many moments.
 
 // Pace and cues across a pause. Tuned.
 inline constexpr float kPaceNarrow = 0.15F;     ///< Scale of the change in log interval,
 inline constexpr float kPaceShare = 0.7F;       ///< for this share of pauses,
 inline constexpr float kPaceWide = 0.4F;        ///< and for the rest.
 inline constexpr float kPaceDensity = 0.6F;     ///< Density of log intervals between sources.
-inline constexpr float kPaceJump = 0.3F;        ///< Share of pauses after which a source with a direction has any pace,
+inline constexpr float kPaceJump = 0.4F;        ///< Share of pauses after which a source with a direction has any pace,
 inline constexpr float kClockJitter = 0.01F;    ///< unless its jitter is below this.
 inline constexpr std::size_t kCueEvents = 32;   ///< At each end of a train, whose median is its cue,
 inline constexpr float kCueNoise = 0.5F;        ///< and the share of all the variance that one of them has.
@@ -115,7 +115,7 @@ inline constexpr double kAnnealing = 2.6;      ///< and the factor from each to 
 
 // Nats for a source, beside its time and direction. Tuned.
 inline constexpr double kBirth = 4.0;
-inline constexpr double kMargin = 13.0;      ///< More, for a path to be reported,
+inline constexpr double kMargin = 14.0;      ///< More, for a path to be reported,
 inline constexpr double kEarlyMargin = 2.0;  ///< and to be fitted to.
 /// More, with no direction: kBlindBirth + kBirthGrowth log^2 (1 + events / kBirthEvents). Long input has more chances
 /// to fake an overlap.
@@ -124,10 +124,11 @@ inline constexpr double kBirthGrowth = 7.5;
 inline constexpr double kBirthEvents = 1000.0;
 
 // Lanes. Tuned.
-inline constexpr double kLaneTime = 10.0;     ///< Moments after its last piece for which a path has lanes.
+inline constexpr double kLaneTime = 15.0;     ///< Moments after its last piece for which a path has lanes.
 inline constexpr double kLaneLag = 7.0;       ///< Moments by which a lane may lead or trail,
 inline constexpr double kLaneWidth = 5.0;     ///< scatters by which it may lie aside,
 inline constexpr float kLaneDoubt = 6.0F;     ///< and variances of the path itself besides.
+inline constexpr double kLaneTail = 0.22;     ///< Power of the ratio of two sources' events by which all that grows.
 inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a run in which its sources are looked for.
 inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
 inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one source hands over to the other,

@@ -213,8 +213,8 @@ Path PathModel::within(const Piece& busy, std::int32_t fix) const {
   return local;
 }
 
-bool PathModel::in_lane(Path path, std::int32_t fix) const {
-  if (!path.directed) return false;
+float PathModel::lanes_away(Path path, std::int32_t fix) const {
+  if (!path.directed) return INFINITY;
   if (fixes[fix].time < path.time && pieces[path.busy].fixes > 0) path = within(pieces[path.busy], fix);
   const auto age = static_cast<float>(std::max(fixes[fix].time - path.time, 0.0) / memory);
   float squares = 0.0F;
@@ -229,7 +229,7 @@ bool PathModel::in_lane(Path path, std::int32_t fix) const {
     squares +=
         error * error / (width + kLaneDoubt * (state.variance + age * age * state.rate_variance + seen.rounding));
   }
-  return squares < 1.0F;
+  return std::sqrt(squares);
 }
 
 PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const {

@@ -137,8 +137,8 @@ class PathModel {
   /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
   /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.
   float follow(Path& path, std::int32_t fix, bool fitting = false) const;
-  /// Whether a fix lies on `path` or a lane of it.
-  [[nodiscard]] bool in_lane(Path path, std::int32_t fix) const;
+  /// How far a fix lies from `path`, over the width of its lanes.
+  [[nodiscard]] float lanes_away(Path path, std::int32_t fix) const;
   [[nodiscard]] float cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const;
   [[nodiscard]] int bin_of(double silence) const;
   [[nodiscard]] double width_of(int bin) const;
