@@ -2,7 +2,8 @@
 
     python bench/clicks.py [speed] [accuracy] [weak] [shape] [hour] [--real FOLDER] [--scenes 8]
 
-`hour` writes 5.5 GB to the temporary folder, so it runs only when named.
+`hour` writes 5.5 GB to the temporary folder, so it runs only when named. In the `--real` folder, a clip of one
+animal may have a CSV of the same name, with a header and the times of its clicks.
 """
 
 import argparse
@@ -11,8 +12,9 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from itertools import combinations
 from pathlib import Path
-from unittest import mock
+from types import SimpleNamespace
 
 import numpy as np
 import soundfile
@@ -23,9 +25,11 @@ import timesep
 from timesep import Source, clicks, metrics, simulate
 from timesep.io.audio import SUFFIXES, audio_writer
 
+REACH = 0.008  # Seconds. A click's pulses span as much.
 REEF = {"snaps": 3, "echo": 0.5, "whistles": 0.2}
 SCENES = {
     "2 sperm whales on a reef, 48 kHz": (2, 90, REEF),
+    "2 sperm whales that turn, on a reef with a floor, 48 kHz": (2, 60, {**REEF, "turning": 1, "bottom": 0.2}),
     "2 sperm whales among 100 snaps/s, 48 kHz": (2, 90, {"snaps": 100, "snr_db": 36}),
     "4 sperm whales on a reef, 3 channels, 48 kHz": (4, 60, {**REEF, "channels": 3, "aperture": 0.03}),
     "3 beaked whales, 192 kHz": (3, 20, {"species": "beaked", "snaps": 3}),
@@ -50,11 +54,11 @@ def envelope_detector(audio, fs):
 
 
 def matched(scene, times):
-    """Which true clicks have one of the ascending `times` within 2 ms, and the nearest of those to each."""
+    """Which true clicks have one of the ascending `times` within reach, and the nearest of those to each."""
     if not len(times):
         return np.zeros(len(scene.times), bool), np.zeros(len(scene.times), int)
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, scene.times)
-    return np.abs(times[nearest] - scene.times) < 0.002, nearest
+    return np.abs(times[nearest] - scene.times) < REACH, nearest
 
 
 def miss_error(scene, times):
@@ -109,18 +113,10 @@ def weak(scenes):
         made = [simulate.click_audio(1, 60, snr_db=snr_db, seed=seed) for seed in range(scenes)]
         thesis = best_threshold(made, [{**clicks.THESIS, "threshold": x} for x in (3.8, 4.0, 4.2, 4.5, 5)])
         energy = best_threshold(made, [{"false_alarms": x} for x in (0.01, 0.03, 0.1, 0.3, 1)])
-        with mock.patch("timesep.clicks._separate.look_again", lambda detector, sound, page, *_: page):
-            timing = np.mean([miss_error(s, claimed(timesep.separate_clicks(s.audio, s.fs))) for s in made])
         whole = np.mean([miss_error(s, claimed(timesep.separate_clicks(s.audio, s.fs))) for s in made])
-        return snr_db, thesis, energy, timing, whole
+        return snr_db, thesis, energy, whole
 
-    head = [
-        "SNR, dB",
-        "Algorithm 5.1, best threshold",
-        "`detect`, best threshold",
-        "with timing",
-        "and the second look",
-    ]
+    head = ["SNR, dB", "Algorithm 5.1, best threshold", "`detect`, best threshold", "`separate_clicks`"]
     table(head, map(row, (22, 20, 18, 17, 16, 15)), "What timing and shape add to detection: 1 − F1, one sperm whale")
 
 
@@ -161,20 +157,48 @@ def hour(_):
 
 def real(folder):
     def row(path):
-        with warnings.catch_warnings(action="ignore"):
-            result = timesep.separate_clicks(path)
-        animals = ", ".join(f"{source.count} every {source.mean:.3f} s" for source in result.sources)
-        return path.name, len(result.times), result.n_sources, animals
+        audio, fs = soundfile.read(path, dtype="float32")
+        taken, result = timed(lambda: timesep.separate_clicks(audio, fs), least=2)
+        counts = [timesep.separate_clicks(audio[round(cut * fs) :], fs).n_sources for cut in (0.25, 0.5, 0.75, 1)]
+        loudest = np.argsort(-result.features["snr_db"])[:10]
+        owned = (result.labels >= 0) | ((result.echo_of >= 0) & (result.labels[result.echo_of] >= 0))
+        gaps = [source.features for source in result.sources if source.features["pulse_gap_support"]]
+        pulses = ", ".join(f"{one['pulse_gap_ms']:.1f} ({one['pulse_gap_support']})" for one in gaps)
+        clocks = ", ".join(dict.fromkeys(f"{1e3 * clock.mean:.1f}" for clock in result.clock_steady))
+        found = result.n_sources, " ".join(map(str, counts)), int(owned[loudest].sum()), pulses, clocks
+        return path.stem, len(result.times), *found, f"{len(audio) / fs / taken:.0f}"
 
+    def mixture(chosen):
+        """Clips are added with their median clicks equally loud. Only the referenced animals are judged."""
+        sounds = [soundfile.read(path, dtype="float32") for path in chosen]
+        series = [np.loadtxt(path.with_suffix(".csv"), skiprows=1) for path in chosen]
+        fs, frames, audio = sounds[0][1], min(len(sound) for sound, _ in sounds), 0
+        for (sound, _), times in zip(sounds, series, strict=True):
+            found = timesep.detect(sound, fs)
+            level = np.median(found.features["level_db"][matched(SimpleNamespace(times=times), found.times)[1]])
+            audio = audio + sound[:frames] * 10 ** (-level / 20)
+        scene = SimpleNamespace(times=np.concatenate(series))
+        truth = np.repeat(np.arange(len(series)), [len(times) for times in series])
+        result = timesep.separate_clicks(audio, fs)
+        found, nearest = matched(scene, claimed(result))
+        labels = result.labels[result.labels >= 0][nearest[found]]
+        return 1 - found.mean(), metrics.error(truth[found], labels), len(set(labels)) != len(chosen)
+
+    warnings.simplefilter("ignore")
     paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-    table(["File", "Sounds", "Animals", "Their clicks"], map(row, paths), "Recordings")
+    head = ["Clip", "Sounds", "Animals", "after each cut", "Of the ten loudest, an animal's"]
+    table([*head, "Pulse interval, ms (support)", "Clock, ms", "× real time"], map(row, paths), "Recordings")
+    known = [path for path in paths if path.with_suffix(".csv").exists()]
+    sets = [list(combinations(known, size)) for size in (1, 2, 3)]
+    rows = ((len(some[0]), len(some), *np.mean([mixture(one) for one in some], 0)) for some in sets if some)
+    table(["Whales", "Mixtures", "Clicks missed", "Wrong animal", "Wrong count"], rows, "Real whales added together")
 
 
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in (speed, accuracy, weak, shape, hour)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(jobs))
-    parser.add_argument("--real", type=Path, help="a folder of recordings to list the animals of")
+    parser.add_argument("--real", type=Path, help="a folder of recordings to count the animals of")
     parser.add_argument("--scenes", type=int, default=8)
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(jobs):

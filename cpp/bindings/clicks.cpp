@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "convert.hpp"
+#include "timesep/click_trains.hpp"
 #include "timesep/shapes.hpp"
 
 namespace timesep::bindings {
@@ -25,13 +26,15 @@ Sound as_sound(const py::object& sound) {
 
 /// A row for each click, and a column for each of its fields in their order.
 py::array_t<double> to_table(const std::vector<Click>& clicks) {
+  constexpr py::ssize_t kFields = 12;
   std::vector<double> table;
-  table.reserve(8 * clicks.size());
+  table.reserve(kFields * clicks.size());
   for (const Click& click : clicks) {
     table.insert(table.end(), {click.time, click.surprise, click.level, click.duration, click.peak_frequency,
-                               click.centre_frequency, click.pulse_gap, static_cast<double>(click.channel)});
+                               click.centre_frequency, click.pulse_gap, static_cast<double>(click.channel), click.snr,
+                               click.mid_frequency, click.length, click.crest});
   }
-  return to_array(std::move(table), {std::ssize(clicks), 8});
+  return to_array(std::move(table), {std::ssize(clicks), kFields});
 }
 
 }  // namespace
@@ -77,22 +80,83 @@ void bind_clicks(py::module_& module) {
       },
       "sound"_a, "options"_a, "channel"_a, "starts"_a, "length"_a, "threads"_a, "progress"_a = py::none());
 
+  module.def(
+      "copied_events",
+      [](const Input<double>& times, const Input<std::int64_t>& trains) {
+        const auto at = as_span(times);
+        const auto labels = as_span(trains);
+        return to_array(without_gil(1, {}, [&](const Control&) { return copied_events(at, labels); }));
+      },
+      "times"_a, "trains"_a);
+
+  module.def(
+      "pulse_interval",
+      [](const Input<float>& clips, double fs, double longest) {
+        const auto samples = as_span(clips);
+        const std::size_t length = clips.shape(1);
+        const auto found =
+            without_gil(1, {}, [&](const Control&) { return pulse_interval(samples, length, fs, longest); });
+        return std::pair{found.seconds, found.support};
+      },
+      "clips"_a, "fs"_a, "longest"_a);
+
+  module.def(
+      "find_clocks",
+      [](const Input<double>& times, const Input<std::int64_t>& trains, const Input<double>& levels,
+         const Input<double>& pulse_gaps) {
+        Clocks found = find_clocks(as_span(times), as_span(trains), as_span(levels), as_span(pulse_gaps));
+        std::vector<std::tuple<double, double, double, double, double>> rows;
+        rows.reserve(found.clocks.size());
+        for (const Clock& one : found.clocks) rows.emplace_back(one.period, one.jitter, one.miss, one.start, one.end);
+        return std::pair{rows, to_array(std::move(found.labels))};
+      },
+      "times"_a, "trains"_a, "levels"_a, "pulse_gaps"_a);
+
+  module.def(
+      "find_paces",
+      [](const Input<double>& times, const Input<double>& levels, const Input<double>& lengths) {
+        std::vector<std::pair<double, double>> paces;
+        for (const Rhythm& one : find_paces(as_span(times), as_span(levels), as_span(lengths))) {
+          paces.emplace_back(one.period, one.count);
+        }
+        return paces;
+      },
+      "times"_a, "levels"_a, "lengths"_a);
+
+  module.def(
+      "times_on_one_channel",
+      [](const Input<double>& times, const Input<std::int64_t>& sources, const Input<double>& delays) {
+        return to_array(times_on_one_channel(as_span(times), as_span(sources), as_span(delays), delays.shape(1)));
+      },
+      "times"_a, "sources"_a, "delays"_a);
+
+  module.def(
+      "louder_trains",
+      [](const Input<double>& times, const Input<std::int64_t>& trains, const Input<double>& levels, double margin) {
+        return to_array(louder_trains(as_span(times), as_span(trains), as_span(levels), margin));
+      },
+      "times"_a, "trains"_a, "levels"_a, "margin"_a);
+
+  module.def(
+      "rescore",
+      [](const Input<double>& times, const Input<double>& surprises, const Input<double>& peak_times,
+         const Input<double>& scores, double length) {
+        auto found = rescore(as_span(times), as_span(surprises), as_span(peak_times), as_span(scores), length);
+        return std::pair{to_array(std::move(found.candidates)), to_array(std::move(found.peaks))};
+      },
+      "times"_a, "surprises"_a, "peak_times"_a, "scores"_a, "length"_a);
+
   py::class_<Voice>(module, "Voice")
-      .def(py::init([](int channel, std::pair<double, double> band, std::vector<float> pulse, std::vector<float> colour,
-                       std::vector<float> profile, std::size_t centre, std::int64_t begin, std::int64_t end,
-                       double rate) {
-             return Voice{channel,
-                          {band.first, band.second},
-                          std::move(pulse),
-                          std::move(colour),
-                          std::move(profile),
-                          centre,
-                          begin,
-                          end,
-                          rate};
+      .def(py::init([](const Input<float>& clips, std::size_t centre, double width, double fs) {
+             const auto samples = as_span(clips);
+             const std::size_t length = clips.shape(1);
+             return without_gil(1, {}, [&](const Control&) { return learn_voice(samples, length, centre, width, fs); });
            }),
-           py::kw_only(), "channel"_a, "band"_a, "pulse"_a, "colour"_a, "profile"_a, "centre"_a, "begin"_a, "end"_a,
-           "rate"_a);
+           "clips"_a, "centre"_a, "width"_a, "fs"_a)
+      .def_readwrite("channel", &Voice::channel)
+      .def_readwrite("begin", &Voice::begin)
+      .def_readwrite("end", &Voice::end)
+      .def_readwrite("rate", &Voice::rate);
 
   module.def(
       "listen",

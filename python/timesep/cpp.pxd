@@ -251,6 +251,7 @@ cdef extern from "timesep/clicks.hpp" namespace "timesep" nogil:
     cppclass Click:
         double time, surprise, level, duration, peak_frequency, centre_frequency, pulse_gap
         int32_t channel
+        double snr, mid_frequency, length, crest
 
     cppclass Clicks:
         vector[Click] clicks

@@ -52,6 +52,32 @@ def test_later_pulses_give_the_gap_and_no_further_clicks(gap):
     assert detect(audio, FS).features["pulse_gap_ms"] == pytest.approx([1e3 * gap], abs=0.02)
 
 
+@pytest.mark.parametrize("gap", [0.004, 0.007])
+def test_a_click_is_measured_whole_whichever_pulse_is_louder(gap):
+    audio = noise(0.6)
+    for time, first, second in (0.2, 0.1, 0.095), (0.4, 0.095, 0.1):
+        add_click(add_click(audio, time, level=first), time + gap, level=second)
+    found = detect(audio, FS)
+    assert found.times == pytest.approx(np.array([0.2, 0.4]) + gap / 2, abs=2e-4)
+    energy = (0.1**2 + 0.095**2) / 2 * np.sqrt(np.pi) * 1e-4 * FS
+    assert found.features["snr_db"] == pytest.approx([10 * np.log10(energy / 1e-6)] * 2, abs=1)
+    assert found.features["mid_khz"] == pytest.approx([9, 9], abs=0.5)
+    single = detect(add_click(noise(0.4), 0.2), FS).features["log_length"]
+    assert found.features["log_length"] == pytest.approx(np.repeat(single + np.log(2), 2), abs=0.1)
+
+
+@pytest.mark.parametrize("loud", [0, 1])
+def test_crosstalk_is_no_second_click_and_never_the_measured_one(loud):
+    audio, times = noise(1.0, 2), 0.05 + 0.024 * np.arange(35)
+    for time in times:
+        add_click(audio, time, loud, level=4, pitch=2500, width=1.5e-4)
+    audio[:, 1 - loud] += 0.01 * np.roll(np.gradient(audio[:, loud]), 3)
+    found = detect(audio, FS)
+    near = np.abs(found.times[:, None] - times).min(axis=1) < 0.002
+    assert found.times[near] == pytest.approx(times, abs=3e-4)
+    assert set(found.features["channel"][near]) == {loud + 1}
+
+
 @given(st.floats(-0.045, 0.045), st.floats(-1e-4, 1e-4))
 def test_delays_are_right_to_a_tenth_of_a_sample(far, near):
     audio = noise(0.4, 3)

@@ -6,7 +6,7 @@ import pytest
 from scipy import signal
 
 import timesep
-from timesep import Source, clicks, metrics, separate_clicks, simulate
+from timesep import Source, clicks, metrics, separate_clicks, simulate, testing
 
 FS = 48000
 
@@ -28,13 +28,14 @@ def judged(scene, result, tolerance=0.002):
         (2, 12, {"species": "beaked", "fs": 120e3, "snaps": 5}),
         (2, 3, {"species": "dolphin", "echo": 0.5, "snaps": 5}),
         (1, 2, {"species": "porpoise"}),
+        (2, 30, {"turning": 1, "snaps": 3, "echo": 0.5, "bottom": 0.2}),
         (2, 15, {"snr_db": 80, "echo": 0.5}),
     ],
 )
 def test_animals_are_counted_and_told_apart(sources, duration, settings):
     scene = simulate.click_audio(sources, duration, seed=1, **settings)
     result = separate_clicks(scene.audio, scene.fs)
-    recall, precision, wrong = judged(scene, result)
+    recall, precision, wrong = judged(scene, result, 0.008 if "turning" in settings else 0.002)
     assert result.n_sources == sources
     assert min(recall, precision) > 0.9
     assert wrong < 0.04
@@ -64,6 +65,54 @@ def test_six_clicks_are_an_animal_and_two_are_not():
         scene = simulate.click_audio([np.array([0.5, 1.34, 2.2, 3.04, 3.86, 4.67])[:count]], 5, seed=0)
         result = separate_clicks(scene.audio, FS)
         assert (result.n_sources, len(result.times), np.sum(result.labels == 0)) == (animals, count, count * animals)
+
+
+def test_a_second_echo_is_no_animal():
+    scene = simulate.click_audio(1, 25, snr_db=42, echo=0.5, bottom=0.3, seed=0)
+    result = separate_clicks(scene.audio, FS)
+    assert result.n_sources == 1
+    assert np.count_nonzero(result.labels[result.echo_of[result.echo_of >= 0]] == 0) > 1.7 * len(scene.times)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loud_regular_animal_that_loses_a_third_of_its_clicks_is_no_machine(seed):
+    rng = np.random.default_rng(seed)
+    times = np.cumsum(rng.normal(0.2, 0.004, 70))[rng.random(70) > 0.33]
+    result = separate_clicks(simulate.click_audio([times], 15, snr_db=40, seed=seed).audio, FS)
+    assert (result.n_sources, result.clock_steady) == (1, ())
+    assert result.sources[0].count > 0.9 * len(times)
+
+
+@pytest.mark.parametrize(("interval", "animals"), [(0.0655, 0), (0.0655, 1), (1.0, 0), (1.0, 1)])
+def test_a_recorders_ticks_are_clock_steady_and_no_animal(interval, animals):
+    scene = simulate.click_audio(animals, 15, ticks=interval, seed=0)
+    result = separate_clicks(scene.audio, FS)
+    assert result.n_sources == animals
+    assert result.clock_steady[0].mean == pytest.approx(interval, rel=1e-3)
+    assert np.count_nonzero(result.labels >= 0) == pytest.approx(len(scene.times), abs=2)
+
+
+def test_a_buzz_stays_with_its_animal_as_its_level_falls():
+    depth = np.interp(np.arange(260), [10, 70, 190, 250], [0, 1, 1, 0])
+    times = np.cumsum(0.4 / 30**depth * np.random.default_rng(0).normal(1, 0.01, 260))
+    audio = np.random.default_rng(1).normal(size=int((times[-1] + 0.2) * FS))
+    audio[(times * FS).astype(int)] += 150 * 10 ** (-0.7 * depth)
+    result = separate_clicks(audio, FS)
+    assert (result.n_sources, result.sources[0].count > 250) == (1, True)
+
+
+@pytest.mark.parametrize("gap", [0, 3.2e-3, 7e-3])
+def test_an_animal_has_the_pulse_interval_that_its_clicks_share(gap):
+    """The second pulse is too faint to be measured in single clicks, and another moves as the animal turns."""
+    rng, times = np.random.default_rng(0), np.cumsum(np.random.default_rng(1).normal(0.6, 0.02, 30))
+    audio = rng.normal(size=20 * FS)
+    for time in times:
+        pulse = 12 * rng.normal(size=12)
+        for lag, gain in (0, 1), (gap, 0.08), (rng.uniform(2e-3, 8e-3), 0.2):
+            audio[int(time * FS) + round(lag * FS) :][:12] += gain * pulse
+    (source,) = separate_clicks(audio, FS).sources
+    assert source.features["pulse_gap_ms"] == pytest.approx(1e3 * gap or np.nan, abs=0.05, nan_ok=True)
+    assert (source.features["pulse_gap_support"] > 10) == bool(gap)
 
 
 def lifeless(kind, seconds=12, seed=0):
@@ -107,8 +156,11 @@ def test_clipped_clicks_still_count():
     assert (result.n_sources, judged(scene, result, 0.008)) == (1, (1, 1, 0))
 
 
-def test_an_animal_stays_one_across_pages_and_silences():
-    steady, halting = np.arange(0.5, 259, 0.7), np.r_[np.arange(0.2, 30, 0.93), np.arange(225, 259, 0.93)]
+def test_an_animal_stays_one_across_windows_and_silences():
+    steady, halting = (
+        np.cumsum(np.random.default_rng(k).normal(m, 0.01, int(258 / m))) for k, m in enumerate((0.7, 0.93))
+    )
+    halting = halting[(halting < 30) | (halting > 225)]
     scene = simulate.click_audio([steady, halting], 260, fs=27000, seed=4)
     result = separate_clicks(scene.audio, scene.fs)
     recall, precision, wrong = judged(scene, result)
@@ -132,12 +184,24 @@ def test_the_result_is_whole(pair):
     assert np.all(np.diff(result.times) >= 0)
     assert [source.count for source in result.sources] == np.bincount(result.labels + 1)[1:].tolist()
     assert result.counts(20.0).best.tolist() == [2]
+    testing.check_separation(result)
     assert json.loads(json.dumps(result.settings))["n_sources"] is None
 
 
 def test_its_parameters_label_other_clicks(pair):
     result = pair[1]
-    assert timesep.separate(result.times, features=result.features, parameters=result.parameters).n_sources == 2
+    again = timesep.separate(result.times, features=result.features, parameters=result.parameters)
+    assert metrics.error(result.labels, again.labels) < 0.03
+    assert again.confidence == pytest.approx(result.confidence, abs=0.1)
+    assert np.any(result.confidence[result.labels < 0] < 0.99)
+    other = timesep.detect(simulate.click_audio(2, 25, snaps=2, snr_db=24, seed=0).audio, FS)
+    assert timesep.separate(other.times, features=other.features, parameters=result.parameters).n_sources == 2
+
+
+def test_a_large_array_keeps_all_its_delays():
+    scene = simulate.click_audio(1, 9, channels=12, fs=27000, seed=0)
+    result = separate_clicks(scene.audio, scene.fs)
+    assert (result.n_sources, "delay_12_ms" in result.features, "channel" in result.telling) == (1, True, False)
 
 
 def test_n_sources_is_a_limit(pair):

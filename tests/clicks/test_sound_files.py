@@ -129,7 +129,10 @@ def test_the_command_writes_a_table_labels_and_a_picture(tmp_path, scene):
 def test_the_command_prints_headers_for_an_empty_file_and_one_line_for_a_mistake(tmp_path):
     soundfile.write(path := tmp_path / "empty.wav", np.zeros(0), FS)
     run = CliRunner().invoke(main, ["detect", str(path)])
-    assert (run.exit_code, run.stdout) == (0, "time,level_db,duration_ms,peak_khz,centre_khz,pulse_gap_ms\n")
+    assert (run.exit_code, run.stdout) == (
+        0,
+        "time,level_db,duration_ms,peak_khz,centre_khz,pulse_gap_ms,snr_db,mid_khz,log_length\n",
+    )
     run = CliRunner().invoke(main, ["detect", str(path), "--band", "2", "15"])
     assert (run.exit_code, run.stderr.count("\n"), "in Hz" in run.stderr) == (1, 1, True)
 

@@ -42,14 +42,19 @@ struct DetectOptions {
 };
 
 struct Click {
-  double time = 0.0;      ///< Of the envelope's peak on `channel`, in seconds.
+  double time = 0.0;      ///< The centroid of its energy on `channel`, in seconds; with a `threshold`, its peak.
   double surprise = 0.0;  ///< Gaussian noise gives a peak as strong exp(-surprise) times a second.
   double level = 0.0;     ///< Peak of the envelope, in dB relative to a sample of 1.
   double duration = 0.0;  ///< Of the main pulse, from 10% to 90% of its energy, in seconds.
   double peak_frequency = 0.0;
   double centre_frequency = 0.0;
   double pulse_gap = 0.0;    ///< From the main pulse to its repeat, in seconds; NaN if there is none.
-  std::int32_t channel = 0;  ///< The first channel that heard it, on which all the above are measured.
+  std::int32_t channel = 0;  ///< The first channel that heard it, on which it is measured.
+  // The rest, like `time`, take in all of the click's pulses, as they stand above the whitened noise.
+  double snr = 0.0;            ///< Its energy over the variance of the noise, in dB.
+  double mid_frequency = 0.0;  ///< The centroid of its amplitude spectrum.
+  double length = 0.0;         ///< That of a flat envelope with the same entropy, in seconds.
+  double crest = 0.0;          ///< Seconds from `time` to the peak of its loudest pulse.
 };
 
 struct Clicks {
@@ -87,8 +92,25 @@ struct Voice {
   double rate = 10.0;  ///< How many of the best peaks to keep, a second.
 };
 
+/// The band and the parts of a voice, from rows of `length` whitened samples whose main pulse, about `width` long,
+/// peaks at `centre`. A click is taken for a fixed waveform (equation 4.2.3 of the thesis) plus a random one with a
+/// fixed spectrum and envelope. The score is then, nearly, its log likelihood ratio to noise.
+[[nodiscard]] Voice learn_voice(std::span<const float> clips, std::size_t length, std::size_t centre, double width,
+                                double fs);
+
 /// Looks again for each voice. A click's `surprise` is here its score, with the running noise level as the unit.
 [[nodiscard]] std::vector<std::vector<Click>> listen(const Sound& sound, const DetectOptions& options,
                                                      std::span<const Voice> voices, const Control& control = {});
+
+/// Surprises after a second look.
+struct Rescored {
+  std::vector<double> candidates;  ///< A weak one takes that of the peak which falls on it.
+  std::vector<double> peaks;       ///< NaN unless the peak is a new candidate.
+};
+
+/// Judges the detector's candidates anew by the peaks that `listen` found for a voice of `length` seconds. Most peaks
+/// are noise, and show what noise scores.
+[[nodiscard]] Rescored rescore(std::span<const double> times, std::span<const double> surprises,
+                               std::span<const double> peak_times, std::span<const double> scores, double length);
 
 }  // namespace timesep

@@ -8,14 +8,31 @@ namespace {
 
 constexpr std::size_t kMostTried = 6;
 constexpr double kCoherent = 0.6;
-constexpr float kCertain = 10.0F;  // The surprise of a peak that is surely no noise.
+constexpr float kCertain = 10.0F;     // The surprise of a peak that is surely no noise.
+constexpr double kCrosstalk = 300.0;  // Of energy: 25 dB. A guess.
 
 struct Pairing {
   std::size_t group, peak;
   double merit, lag;
 };
 
+/// Whether `peak` comes at the very moment of one of `others`, and is far weaker than a sound through water would be.
+bool is_crosstalk(const Peak& peak, std::span<const Peak> others) {
+  const auto after = std::ranges::lower_bound(others, peak.at, {}, &Peak::at);
+  return std::any_of(after - (after != others.begin()), after + (after != others.end()), [&](const Peak& other) {
+    return other.strength > kCrosstalk * peak.strength && other.energy > peak.energy &&
+           std::abs(other.at - peak.at) <= std::max(other.width, peak.width);
+  });
+}
+
 }  // namespace
+
+void drop_crosstalk(std::vector<Peak>& earlier, std::vector<Peak>& peaks, std::vector<Group>& groups) {
+  std::erase_if(groups, [&](const Group& group) { return is_crosstalk(group.first.peak, peaks); });
+  std::erase_if(peaks, [&](const Peak& peak) { return is_crosstalk(peak, earlier); });
+  earlier.insert(earlier.end(), peaks.begin(), peaks.end());
+  std::ranges::inplace_merge(earlier, earlier.end() - std::ssize(peaks), {}, &Peak::at);
+}
 
 std::vector<Peak> join_channel(std::span<Group> groups, std::span<const Peak> peaks, const White& white,
                                std::size_t column, double max_delay, Gauge& gauge) {

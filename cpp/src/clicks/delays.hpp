@@ -15,6 +15,10 @@ struct Group {
   std::vector<double> delays;  ///< In samples after `first`, for each channel used; NaN where it was not heard.
 };
 
+/// Drops the `peaks` of a channel that are crosstalk from the `earlier` channels, and the `groups` that began with
+/// crosstalk from this one. Then adds `peaks` to `earlier`. Both are sorted by place.
+void drop_crosstalk(std::vector<Peak>& earlier, std::vector<Peak>& peaks, std::vector<Group>& groups);
+
 /// Gives the `peaks` of a channel to the groups that earlier channels began, and returns the rest.
 ///
 /// This is Algorithm 5.2 of the thesis with two changes, which keep it right when several clicks fall within the

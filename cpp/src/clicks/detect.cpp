@@ -4,6 +4,7 @@
 #include <memory>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "clicks/delays.hpp"
 #include "clicks/envelope.hpp"
@@ -14,8 +15,9 @@ namespace timesep {
 namespace clicks {
 namespace {
 
-constexpr double kSeam = 2e-4;     // Seconds within which two segments may differ on the time of one click.
+constexpr double kSeam = 1e-3;     // Seconds within which two segments may differ on the time of one click.
 constexpr float kWeakest = -1.5F;  // The least surprise of a peak that may confirm a click on another channel.
+constexpr double kTwin = 0.6;      // The coherence of two pulses of one click. A guess.
 
 /// Passes `low` to `high`, with edges that are soft enough not to ring.
 Filter band_filter(std::size_t block, double low, double high) {
@@ -74,14 +76,20 @@ class Detector {
     const std::vector<int>& channels = segments_.channels();
     const auto least = static_cast<float>(options_.threshold ? -1e30 : -std::log(options_.false_alarms));
     std::vector<Group> groups;
+    std::vector<Peak> earlier;
     for (std::size_t column = 0; column < channels.size(); ++column) {
       worker.check();
       if (!front_.load(segment, channels[column])) continue;
       auto peaks = find_peaks(channels.size() > 1 ? std::min(least, kWeakest) : least, means[column]);
+      drop_crosstalk(earlier, peaks, groups);
       peaks = join_channel(groups, peaks, front_.white(), column, options_.max_delay * fs_, front_.gauge());
       for (const Peak& peak : peaks) {
         Arrival arrival = front_.gauge().measure(front_.white(), peak);
-        if (!options_.threshold && front_.ends_a_tone(arrival.click)) continue;
+        if (options_.threshold) {
+          arrival.click.time += std::exchange(arrival.click.crest, 0.0);
+        } else if (front_.ends_a_tone(arrival.click)) {
+          continue;
+        }
         groups.push_back({std::move(arrival), column, peak.surprise,
                           std::vector(channels.size(), std::numeric_limits<double>::quiet_NaN())});
         groups.back().delays[column] = 0.0;
@@ -128,8 +136,29 @@ class Detector {
       keep_apart(peaks, *options_.dead_time * fs_);
     } else {
       absorb_pulses(peaks, fs_, white.samples.size());
+      merge_twin_pulses(peaks);
     }
+    share_room(peaks);
+    for (Peak& peak : peaks) peak.strength = front_.strength(peak);
     return peaks;
+  }
+
+  /// A large whale's two pulses may be equally loud. They are one click if they match, and no third follows as closely.
+  void merge_twin_pulses(std::vector<Peak>& peaks) {
+    for (std::size_t n = 0; n + 1 < peaks.size(); ++n) {
+      Peak& first = peaks[n];
+      const Peak& second = peaks[n + 1];
+      const std::ptrdiff_t gap = second.at - first.at;
+      if (gap > tail_time(first.step, fs_) || (n > 0 && first.at - peaks[n - 1].at < 2 * gap) ||
+          (n + 2 < peaks.size() && peaks[n + 2].at - second.at < 2 * gap)) {
+        continue;
+      }
+      const Arrival arrival = front_.gauge().measure(front_.white(), first);
+      if (front_.gauge().align(arrival, front_.white(), second).coherence < kTwin) continue;
+      first.surprise = std::max(first.surprise, second.surprise);
+      first.energy = std::max(first.energy, second.energy);
+      peaks.erase(peaks.begin() + n + 1);
+    }
   }
 
   double fs_;

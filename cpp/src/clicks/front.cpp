@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "clicks/kernels.hpp"
+
 namespace timesep::clicks {
 
 Band searched_band(double fs, const DetectOptions& options) {
@@ -49,8 +51,15 @@ bool Front::admits(const Peak& peak) const {
   return std::abs(limit) <= kSilent || mean / limit < 0.4F || std::ranges::search_n(near, 2, limit).empty();
 }
 
+double Front::strength(const Peak& peak) const {
+  const std::ptrdiff_t reach = segments_.frame() / 64;
+  const float* x = &trace_.samples[peak.at - reach];
+  const auto slope = [=](std::size_t n) { return (x[n + 1] - x[n]) * (x[n + 1] - x[n]); };
+  return sum_of(2 * reach, slope) * trace_.scale * trace_.scale;
+}
+
 bool Front::ends_a_tone(const Click& click) const {
-  const std::ptrdiff_t size = segments_.frame() / 32, at = std::lround(click.time * sound_.fs);
+  const std::ptrdiff_t size = segments_.frame() / 32, at = std::lround((click.time + click.crest) * sound_.fs);
   const double level = std::pow(10.0, click.level / 20) / trace_.scale;
   // The sound's own ends cut off every tone. Only what is louder than they are counts as a click there.
   const std::int64_t sample = segments_.origin(segment_.value_or(0)) + at;

@@ -28,6 +28,9 @@ class Front {
   /// Whether a click at this place of the trace can be measured, lies in the sound, and is no artefact of clipping.
   [[nodiscard]] bool admits(const Peak& peak) const;
 
+  /// The `strength` of a peak that is admitted.
+  [[nodiscard]] double strength(const Peak& peak) const;
+
   /// Whether a click, timed from the start of the trace, is only where a tone starts or stops.
   [[nodiscard]] bool ends_a_tone(const Click& click) const;
 

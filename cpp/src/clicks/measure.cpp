@@ -83,7 +83,7 @@ Arrival Gauge::measure(const White& white, const Peak& peak) {
   const std::ptrdiff_t top = std::max_element(&power[middle - 2 * unit], &power[middle + 2 * unit + 1]) - power.data();
   const double from = edge(power, top, -1, 0.1F * power[top], 6 * unit);
   const double to = edge(power, top, 1, 0.1F * power[top], 6 * unit);
-  click.time = (first + top + vertex(power[top - 1], power[top], power[top + 1])) / fs_;
+  const double crest = (first + top + vertex(power[top - 1], power[top], power[top + 1])) / fs_;
   click.level = 10 * std::log10(power[top] + 1e-37) + 20 * std::log10(white.scale);
   click.duration = energy_span(power, 0.01F * power[top]) / fs_;
 
@@ -92,6 +92,13 @@ Arrival Gauge::measure(const White& white, const Peak& peak) {
   arrival.pulse.assign(re_.begin() + begin, re_.begin() + end);
   arrival.start = first + begin;
   click.pulse_gap = pulse_gap(arrival, white);
+
+  const Whole whole = whole_.measure(white, peak);
+  click.time = whole.centre / fs_;
+  click.crest = crest - click.time;
+  click.snr = 10 * std::log10(whole.energy);
+  click.mid_frequency = whole.frequency * fs_;
+  click.length = whole.length / fs_;
   return arrival;
 }
 

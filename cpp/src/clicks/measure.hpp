@@ -7,6 +7,7 @@
 
 #include "clicks/peaks.hpp"
 #include "clicks/whiten.hpp"
+#include "clicks/whole.hpp"
 #include "support/fft.hpp"
 #include "timesep/clicks.hpp"
 
@@ -30,7 +31,7 @@ struct Repeat {
 class Gauge {
  public:
   /// Only frequencies from `low` to `high`, in cycles a sample, count.
-  Gauge(double fs, double low, double high) : fs_(fs), low_(low), high_(high) {}
+  Gauge(double fs, double low, double high) : fs_(fs), low_(low), high_(high), whole_(fs, low, high) {}
 
   /// `peak` must be two frames of the whitener or more from the ends of `white`.
   [[nodiscard]] Arrival measure(const White& white, const Peak& peak);
@@ -53,6 +54,7 @@ class Gauge {
   double fs_;
   double low_;
   double high_;
+  WholeGauge whole_;
   std::map<std::size_t, Transforms> transforms_;
   std::vector<float> x_, re_, im_, other_re_, other_im_, power_, mask_, colour_;
   std::vector<double> energy_;  // Running sum of squares of the stretch that was correlated.

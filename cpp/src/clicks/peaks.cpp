@@ -233,13 +233,29 @@ double trailing_time(std::ptrdiff_t step, double fs) {
   return std::min(400.0 * step, 0.025 * fs);
 }
 
+double leading_time(std::ptrdiff_t step, double fs) {
+  // Seen from behind or aside, a sperm whale's first pulse is as loud as its second, about 4 ms later.
+  return std::min(0.25 * trailing_time(step, fs), 0.005 * fs);
+}
+
+double tail_time(std::ptrdiff_t step, double fs) {
+  // The second pulse of all but the largest sperm whales has come by then.
+  return std::min(0.5 * trailing_time(step, fs), 0.0082 * fs);
+}
+
+void share_room(std::span<Peak> peaks) {
+  for (std::size_t n = 1; n < peaks.size(); ++n) {
+    peaks[n - 1].room_after = peaks[n].room_before = (peaks[n].at - peaks[n - 1].at) / 2;
+  }
+}
+
 void absorb_pulses(std::vector<Peak>& peaks, double fs, std::size_t samples) {
   merge_reverberation(peaks, fs);
   constexpr double kMostHidden = 0.25;  // Where peaks crowd, as in a buzz or on a reef, they hide less of the time.
   thin(peaks, &Peak::energy, 0.025 * fs, [=](const Peak& strong, const Peak& weak, std::size_t stronger) {
     const double reach = std::min(trailing_time(strong.step, fs), kMostHidden * samples / (stronger + 1));
     const double lag = (weak.at - strong.at) / reach, share = weak.energy / strong.energy;
-    if (std::abs(lag) < 0.16) return true;
+    if (std::abs(lag) < leading_time(strong.step, fs) / trailing_time(strong.step, fs)) return true;
     if (lag < 0) return lag > -0.5 && share < 0.2;
     return lag < 1 && share < (lag < 0.5 ? 0.6 : 0.25);
   });

@@ -1,6 +1,7 @@
 #pragma once
 // From squared envelopes to the places of clicks.
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Peak {
   float surprise = 0.0F;     ///< Noise gives a peak like this exp(-surprise) times a second.
   float energy = 0.0F;       ///< Above the background, in units of the running noise.
   bool diffuse = false;      ///< It rises but little out of a longer sound, such as a reverberation.
+  double strength = 0.0;     ///< The energy of the slope of the sound as recorded, which compares between channels.
+  /// Samples on either side that are nearer to it than to any other click.
+  std::ptrdiff_t room_before = std::numeric_limits<std::ptrdiff_t>::max();
+  std::ptrdiff_t room_after = std::numeric_limits<std::ptrdiff_t>::max();
 };
 
 /// The level of the background under a squared envelope.
@@ -72,6 +77,15 @@ void keep_apart(std::vector<Peak>& peaks, double dead_time);
 
 /// How long, in samples, the later pulses of a click may trail it, if it was found at this `step`.
 [[nodiscard]] double trailing_time(std::ptrdiff_t step, double fs);
+
+/// How long before its loudest pulse a click may begin.
+[[nodiscard]] double leading_time(std::ptrdiff_t step, double fs);
+
+/// How long after that its later pulses still count in its measurement.
+[[nodiscard]] double tail_time(std::ptrdiff_t step, double fs);
+
+/// Sets the room of each of `peaks`, which must be sorted by place.
+void share_room(std::span<Peak> peaks);
 
 /// Drops the peaks that pass for the lesser pulses of a stronger one. Needs them sorted by place.
 void absorb_pulses(std::vector<Peak>& peaks, double fs, std::size_t samples);

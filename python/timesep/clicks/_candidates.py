@@ -1,6 +1,6 @@
 """Peaks that may be clicks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_UNITS = {"level_db": 1.0, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
+FALSE_ALARMS, WEAK = 0.01, 3.0
+"""Peaks a second that noise gives: as plain clicks, and as candidates that only a rhythm can vouch for."""
+_COLUMNS = ("times", "crests", "surprise", "channels", "delays", "plain")
+_UNITS = {"level_db": 1, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
+_REAL = 5.0  # The surprise above which a peak is hardly ever noise.
 _SPREAD = 15.0  # Nats over which the surprises of real clicks are spread.
 _USUAL = 0.9  # Weak peaks a second that Gaussian noise and one faint whale give.
-REAL = 5.0
-"""The surprise above which a peak is hardly ever noise."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,51 +24,64 @@ class Candidates:
     """In time order."""
 
     times: Floats
+    crests: Floats
+    """Seconds from each to the peak of its loudest pulse."""
     surprise: Floats
     """Noise gives a peak as strong exp(-surprise) times a second."""
     channels: Indices
     """The channel on which each was measured, from 0."""
+    delays: Floats
+    """In seconds, a column for each channel that is used."""
+    plain: Mask
+    """Whether each stands out by itself, so that its features can be trusted."""
     features: dict[str, Floats]
 
     @classmethod
     def from_core(cls, table: Floats, delays: Floats, used: list[int]) -> "Candidates":
-        channels = table[:, -1].astype(np.int64)
-        features = {name: table[:, 2 + n] * unit for n, (name, unit) in enumerate(_UNITS.items())}
+        times, surprise, *measures, channels, snr, mid, length, crests = table.T.copy()
+        features = {name: values * unit for values, (name, unit) in zip(measures, _UNITS.items(), strict=True)}
+        features |= {"snr_db": snr, "mid_khz": mid / 1e3, "log_length": np.log(1e3 * length)}
         for channel, delay in zip(used[1:], delays.T[1:], strict=True):
             features[f"delay_{channel + 1}_ms"] = np.where(channels == channel, np.nan, 1e3 * delay)
-        return cls(table[:, 0].copy(), table[:, 1].copy(), channels, features)
+        features |= {"channel": channels + 1} if len(used) > 1 else {}
+        return cls(
+            times, crests, surprise, channels.astype(np.int64), delays, surprise >= -np.log(FALSE_ALARMS), features
+        )
 
     @classmethod
     def joined(cls, parts: list["Candidates"]) -> "Candidates":
         """The parts one after the other, which the caller puts in order."""
-        return cls(
-            np.concatenate([part.times for part in parts]),
-            np.concatenate([part.surprise for part in parts]),
-            np.concatenate([part.channels for part in parts]),
-            {name: np.concatenate([part.features[name] for part in parts]) for name in parts[0].features},
-        )
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+        features = {name: np.concatenate([part.features[name] for part in parts]) for name in parts[0].features}
+        return cls(**columns, features=features)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, index: slice | NDArray[Any]) -> "Candidates":
         features = {name: values[index] for name, values in self.features.items()}
-        return Candidates(self.times[index], self.surprise[index], self.channels[index], features)
+        return Candidates(**{name: getattr(self, name)[index] for name in _COLUMNS}, features=features)
 
     def later(self, seconds: float) -> "Candidates":
-        return Candidates(self.times + seconds, self.surprise, self.channels, self.features)
+        return replace(self, times=self.times + seconds)
 
-    def noise_rates(self, seconds: float) -> Floats:
-        """For each, how often a second noise passes for a real click as well as it does.
+    @property
+    def home(self) -> int:
+        """The channel that most were measured on."""
+        return int(np.bincount(self.channels).argmax())
+
+    @property
+    def placed(self) -> Mask:
+        """Whether each was heard on two channels, and so has a direction."""
+        return np.asarray(np.isfinite(self.delays).sum(axis=1) > 1)
+
+    def log_odds(self, false_alarms: float, seconds: float) -> Floats:
+        """For each, the log likelihood ratio of a click to one of the `false_alarms` that noise gives in a second.
 
         Rain and ships give many more weak peaks than Gaussian noise does, so those in these `seconds` are counted.
         """
-        weak = np.count_nonzero((self.surprise > 1) & (self.surprise <= REAL)) / max(seconds, 1e-3)
-        excess = max(weak - _USUAL * max(len(np.unique(self.channels)), 1), 0) / (REAL - 1)
+        weak = np.count_nonzero((self.surprise > 1) & (self.surprise <= _REAL)) / max(seconds, 1e-3)
+        excess = max(weak - _USUAL * max(len(np.unique(self.channels)), 1), 0) / (_REAL - 1)
         surprise = np.minimum(self.surprise, 30.0)
-        return _SPREAD * (np.exp(-surprise) + excess * np.exp(-np.maximum(surprise - REAL, 0) / 2))
-
-
-def nearest(ascending: Floats, values: Floats) -> Indices:
-    """The index of the nearest of `ascending`, which must not be empty, to each of `values`."""
-    return np.searchsorted((ascending[1:] + ascending[:-1]) / 2, values)
+        rates = _SPREAD * (np.exp(-surprise) + excess * np.exp(-np.maximum(surprise - _REAL, 0) / 2))
+        return np.asarray(np.log(false_alarms / rates))

@@ -11,13 +11,12 @@ import numpy as np
 from timesep import _core
 from timesep._audio import Sound
 from timesep._control import Progress, core_threads
-from timesep.clicks._candidates import Candidates
+from timesep.clicks._candidates import FALSE_ALARMS, Candidates
 from timesep.io import Events
 from timesep.io._recording import Audio, Recording, as_recording
 
 THESIS: Mapping[str, Any] = MappingProxyType({"band": (2e3, 15e3), "dead_time": 0.024, "threshold": 5, "whiten": False})
 """Algorithm 5.1 of Young, *Timing based source separation*, as settings: ``detect(audio, fs, **THESIS)``."""
-FALSE_ALARMS = 0.01
 MAX_DELAY = 0.05
 
 
@@ -35,7 +34,6 @@ class Detector:
         cls,
         recording: Recording,
         threads: int | None,
-        *,
         false_alarms: float,
         band: tuple[float, float] | None,
         dead_time: float | None,
@@ -105,9 +103,9 @@ def detect(
     Returns
     -------
     Events
-        Times of the envelope's peaks, in seconds, with the features "level_db", "duration_ms", "peak_khz",
-        "centre_khz" and "pulse_gap_ms". With several channels, all are measured on "channel", the first that heard
-        the click (counted from 1), and "delay_2_ms" and so on give its later arrival on the others.
+        Times of each click's centre of energy, in seconds. "snr_db", "mid_khz" and "log_length" measure all of it, and
+        "level_db", "duration_ms", "peak_khz", "centre_khz" and "pulse_gap_ms" its loudest pulse. With several channels,
+        that is on "channel", the first that heard it (from 1), and "delay_2_ms" and so on give its later arrivals.
 
     Examples
     --------
@@ -118,25 +116,15 @@ def detect(
     """
     if threshold is not None and false_alarms is not None:
         raise ValueError("threshold and false_alarms are two ways to set one thing; give one of them")
-    detector = Detector.checked(
-        as_recording(audio, fs),
-        threads,
-        false_alarms=FALSE_ALARMS if false_alarms is None else false_alarms,
-        band=band,
-        dead_time=dead_time,
-        max_delay=max_delay,
-        threshold=threshold,
-        whiten=whiten,
-    )
-    stages = detector.recording.stages(progress)
+    rate, recording = FALSE_ALARMS if false_alarms is None else false_alarms, as_recording(audio, fs)
+    detector = Detector.checked(recording, threads, rate, band, dead_time, max_delay, threshold, whiten)
+    stages = recording.stages(progress)
     found = Candidates.joined([detector.search(sound, share).later(start) for sound, start, share in stages])
     if progress is not None:
         progress(1.0)
-    if len(detector.channels) > 1:
-        found.features["channel"] = found.channels.astype(np.float64) + 1
     if false_alarms is not None:
-        found.features["log_odds"] = np.log(false_alarms / found.noise_rates(detector.recording.seconds))
-    return detector.recording.events(found.times, found.features)
+        found.features["log_odds"] = found.log_odds(false_alarms, recording.seconds)
+    return recording.events(found.times, found.features)
 
 
 def number(value: object, name: str) -> float:

@@ -1,29 +1,26 @@
-"""`separate_clicks`: from a recording to its animals."""
+"""`separate_clicks`: the fitted windows of a recording, labelled together by `separate`."""
 
-import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from timesep import _core
-from timesep._audio import Sound
+from timesep._clock import read_clock
 from timesep._control import Progress, stage, whole_number
-from timesep.clicks._candidates import Candidates, Floats, Mask, nearest
-from timesep.clicks._detect import FALSE_ALARMS, MAX_DELAY, Detector
-from timesep.clicks._link import Bout, link
-from timesep.clicks._page import Animal, Page
-from timesep.clicks._result import Unclaimed, separation
-from timesep.clicks._voice import look_again
+from timesep.clicks._candidates import WEAK, Candidates, Indices, Mask
+from timesep.clicks._detect import MAX_DELAY, Detector
+from timesep.clicks._model import SEARCH, groups, sample_of
+from timesep.clicks._result import ClickSeparation
+from timesep.clicks._templates import pulse_intervals
+from timesep.clicks._windows import windows_of
 from timesep.io._recording import Audio, as_recording
-from timesep.timing import Separation
+from timesep.timing import Parameters, Separation, separate
+from timesep.timing._parameters import OPENING
 
-_WEAK = 3.0  # Candidates a second that noise gives.
-_PAGE = 120.0  # Seconds, at most, within which an animal's voice is taken to be one,
-_OVERLAP = 10.0  # and that a page shares with the next.
-_LOOKS = 3
-_LOUD = 25.0  # The surprise of a click that no search would miss.
-_DETECTING = 0.6  # Its share of the work.
+# Clicks in trains that an animal needs; at most, under a louder one by so many dB. Tuned on real groups of whales.
+_FEWEST, _FEWEST_FAINT, _FAINTER_DB = 4, 15, 3.0
 
 
 def separate_clicks(
@@ -36,11 +33,10 @@ def separate_clicks(
     max_delay: float = MAX_DELAY,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Separation:
+) -> ClickSeparation:
     """Find the clicking animals in a recording, and say which click is whose.
 
-    Detection and separation help each other: weak candidates count as clicks where they keep an animal's rhythm,
-    and each animal's waveform is learnt and sought again. Sounds with no rhythm give no animal.
+    Weak candidates count as clicks where they keep an animal's rhythm. Sounds with no rhythm give no animal.
 
     Parameters
     ----------
@@ -51,7 +47,7 @@ def separate_clicks(
 
     Returns
     -------
-    Separation
+    ClickSeparation
         Of all that `detect` finds, and of the weaker clicks that belong to an animal. Times are in seconds, ascending.
 
     Examples
@@ -64,85 +60,66 @@ def separate_clicks(
     if n_sources is not None:
         n_sources = whole_number(n_sources, "n_sources", 0, _core.MOST_SOURCES)
     recording = as_recording(audio, fs)
-    detector = Detector.checked(
-        recording, threads, false_alarms=_WEAK, band=band, dead_time=dead_time, max_delay=max_delay
-    )
-    bouts: list[Bout] = []
-    rest: list[Unclaimed] = []
-    numbers = itertools.count()
-    for sound, start, share in recording.stages(progress):
-        candidates = detector.search(sound, stage(share, 0, _DETECTING))
-        seconds = sound.frames / sound.fs
-        plain = np.r_[-1.0, candidates.times[candidates.surprise >= -np.log(FALSE_ALARMS)]]
-        for begin, end in _pages(seconds):
-            page = _read_page(detector, sound, candidates, begin, end, stage(share, _DETECTING, 1))
-            times = page.candidates.times
-            kept = (times >= begin) & ((times < end) | (end == seconds))
-            bouts += [_bout(page, animal, kept, start, len(rest), numbers) for animal in page.animals]
-            shown = kept & ~page.owned & (plain[nearest(plain, times)] == times)
-            origins = np.where(page.echo_of < 0, np.nan, start + times[page.echo_of])
-            rest.append(Unclaimed(page.candidates[shown].later(start), origins[shown]))
+    detector = Detector.checked(recording, threads, WEAK, band, dead_time, max_delay)
+    windows = [one for stretch in recording.stages(stage(progress, 0, 0.95)) for one in windows_of(detector, *stretch)]
+    clicks = Candidates.joined([one.clicks for one in windows])
+    firsts = np.cumsum([0, *(len(one.clicks) for one in windows[:-1])])
+    origins = np.concatenate([np.where(w.origins < 0, -1, w.origins + n) for w, n in zip(windows, firsts, strict=True)])
+    active, confidence = np.concatenate([w.active for w in windows]), np.concatenate([w.confidence for w in windows])
+    described = sample_of(clicks[active]).described
 
-    sources = link(bouts, n_sources)
-    if n_sources is not None and len(sources) < n_sources:
-        warnings.warn(f"n_sources is {n_sources}, but only {len(sources)} could be heard", stacklevel=2)
-    settings: dict[str, object] = {"n_sources": n_sources, "band": band and [float(edge) for edge in band]}
+    def parameters(of: Mask) -> Parameters:
+        starts = dict(zip(np.searchsorted(np.flatnonzero(of), firsts).tolist(), windows, strict=True))
+        segments = tuple(_core.Segment(first=n, parameters=one.parameters) for n, one in starts.items())
+        opening = tuple(read_clock(clicks.times[of]).offsets[:OPENING].tolist())
+        return Parameters(tuple(clicks.features)[: len(described)], described, segments, opening, int(of.sum()))
+
+    def label(count: int | None) -> Separation:
+        fitted = parameters(active)
+        features = {name: clicks.features[name][active] for name in fitted.names}
+        given: dict[str, Any] = {"features": features, "parameters": fitted, "search": SEARCH, "threads": threads}
+        return separate(clicks.times[active], n_sources=count, **given)
+
+    strays = int(np.sum(~active & (origins < 0)))
+    while doubtful := _doubtful(result := label(None), clicks[active], strays):
+        dropped = np.flatnonzero(active)[np.concatenate(doubtful)]
+        active[dropped], confidence[dropped] = False, 1 - confidence[dropped]
+    result = _counted(result, label, clicks.placed[active], n_sources)
+
+    places, trains = np.append(np.flatnonzero(active), -1), result._trains.copy()
+    trains["first"], trains["last"] = places[trains["first"]], places[trains["last"]]
+    rows, origins[active] = np.where(active, np.cumsum(active) - 1, -1), places[result.echo_of]
+    settings: dict[str, Any] = {"n_sources": n_sources, "band": band and [float(edge) for edge in band]}
     settings |= {"dead_time": dead_time and float(dead_time), "max_delay": float(max_delay)}
-    result = separation(sources, bouts, rest, len(detector.channels) > 1, settings)
+    own: dict[str, Any] = vars(result) | {"times": clicks.times, "features": clicks.features, "confidence": confidence}
+    own |= {name: np.append(getattr(result, name), -1)[rows] for name in ("labels", "train_labels")}
+    own |= {"echo_of": origins, "_trains": trains, "parameters": parameters(np.ones_like(active)), "settings": settings}
+    own["_pulses"] = pulse_intervals(detector, [clicks[places[one]] for one in groups(result.labels)])
     if progress is not None:
         progress(1.0)
+    return ClickSeparation(**own, clock_steady=sum((one.clocks for one in windows), ()))
+
+
+def _doubtful(result: Separation, clicks: Candidates, strays: int) -> list[Indices]:
+    """The sources with too few clicks in trains. The more `strays`, the longer the faint runs that chance finds."""
+    sources, levels = groups(result.labels), clicks.features["snr_db"]
+    loud = max((np.median(levels[own]) for own in sources), default=0.0) - _FAINTER_DB
+    faint = np.array([np.median(levels[own]) < loud and not clicks.placed[own].any() for own in sources])
+    needs = np.where(faint, min(_FEWEST + strays, _FEWEST_FAINT), _FEWEST)
+    return [own for own, need in zip(sources, needs, strict=True) if np.sum(result.train_labels[own] >= 0) < need]
+
+
+def _counted(result: Separation, label: Callable[[int], Separation], placed: Mask, most: int | None) -> Separation:
+    """`result` with at `most` so many sources, and one for each train with a direction, however brief its path."""
+
+    def unclaimed(one: Separation) -> int:
+        return sum(one.labels[own[0]] < 0 and placed[own].sum() >= _FEWEST for own in groups(one.train_labels))
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "n_sources is")
+        while unclaimed(result) and unclaimed(more := label(result.n_sources + 1)) < unclaimed(result):
+            result = more
+        result = label(most) if most is not None and result.n_sources > most else result
+    if most is not None and result.n_sources < most:
+        warnings.warn(f"n_sources is {most}, but only {result.n_sources} could be heard", stacklevel=3)
     return result
-
-
-def _pages(seconds: float) -> Iterator[tuple[float, float]]:
-    return itertools.pairwise(np.linspace(0, seconds, max(int(np.ceil(seconds / _PAGE)), 1) + 1).tolist())
-
-
-def _read_page(
-    detector: Detector, sound: Sound, candidates: Candidates, begin: float, end: float, progress: Progress | None
-) -> Page:
-    seconds = sound.frames / sound.fs
-    span = max(begin - _OVERLAP, 0.0), min(end + _OVERLAP, seconds)
-
-    def check() -> None:
-        if progress is not None:
-            progress(begin / seconds)
-
-    first, last = np.searchsorted(candidates.times, span[0]), np.searchsorted(candidates.times, span[1], "right")
-    page = Page(candidates[first:last], span, check)
-    page.find_animals(detector.recording.seconds / _PAGE)
-    for _ in range(_LOOKS):
-        heard, before = [(page.candidates[animal.clicks], animal.period) for animal in page.animals], page
-        faint = [(clicks, period) for clicks, period in heard if np.quantile(clicks.surprise, 0.1) < _LOUD]
-        if not faint:
-            break
-        page = Page(look_again(detector, sound, candidates[first:last], span, faint), span, check)
-        for (clicks, _), animal in zip(heard, before.animals, strict=True):
-            page.find_again(clicks.times, animal.model)
-        if page.owned.sum() < 1.25 * before.owned.sum():
-            break  # More examples would teach little more.
-    page.adopt_strays()
-    return page
-
-
-def _bout(page: Page, animal: Animal, kept: Mask, start: float, number: int, trains: Iterator[int]) -> Bout:
-    own = np.concatenate([train.clicks for train in animal.trains])
-    labels = np.concatenate([np.full(len(train.clicks), next(trains)) for train in animal.trains])
-    confidence = np.concatenate([train.confidence for train in animal.trains])
-    clicks = page.candidates[own]
-    clicks.times[:] = start + _on_one_channel(clicks)
-    order = np.argsort(clicks.times)
-    return Bout(clicks[order], labels[order], confidence[order], kept[own][order], animal.period, number)
-
-
-def _on_one_channel(clicks: Candidates) -> Floats:
-    """When an animal's clicks reached the channel that heard most of them, even if it missed them."""
-    times, home = clicks.times.copy(), np.bincount(clicks.channels).argmax()
-    for channel in np.unique(clicks.channels[clicks.channels > home]):
-        delays = clicks.features[f"delay_{channel + 1}_ms"]
-        known = np.flatnonzero((clicks.channels == home) & ~np.isnan(delays))
-        if len(known):
-            known, late = known[np.argsort(times[known])], clicks.channels == channel
-            near = (nearest(times[known], times[late])[:, None] + np.arange(-2, 3)).clip(0, len(known) - 1)
-            times[late] = np.maximum(times[late] - np.median(delays[known][near], axis=1) / 1e3, 0)
-    return times

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -126,8 +127,8 @@ def follow_clicks(
     if template not in ("mean", "last"):
         raise ValueError(f"template is {template!r}; choose from mean, last")
     detector = _detector(audio, fs, threads, 0.02 if length is None else length)
-    times = detector.search(detector.recording.sounds[0], stage(progress, 0, 0.4)).times
-    clips = _Clips.cut(detector, times, length, slack, stage(progress, 0.4, 1))
+    peaks = detector.search(detector.recording.sounds[0], stage(progress, 0, 0.4))
+    clips = _Clips.cut(detector, peaks.times + peaks.crests, length, slack, stage(progress, 0.4, 1))
     found = clips.label(sources, last=template == "last", detect=True, width=whole_number(width, "width", 1, 10_000))
     return replace(found, times=found.times[found.labels >= 0], labels=found.labels[found.labels >= 0])
 
@@ -136,9 +137,7 @@ def _detector(audio: Audio, fs: float | None, threads: int | None, dead_time: fl
     recording = as_recording(audio, fs)
     if len(recording.sounds) > 1:
         raise ValueError(f"the recording has {len(recording.sounds) - 1} gaps; give one unbroken stretch of it")
-    return Detector.checked(
-        recording, threads, false_alarms=_WEAK, band=None, dead_time=dead_time, max_delay=0.0, most_channels=1
-    )
+    return Detector.checked(recording, threads, _WEAK, band=None, dead_time=dead_time, max_delay=0.0, most_channels=1)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -169,44 +168,18 @@ class _Clips:
         # The noise is measured in the middle of the longest gaps (section 6.3.1).
         edges = np.r_[0, times, seconds]
         gaps = np.argsort(-np.diff(edges))[: _QUIET_CLIPS * bool(len(times))]
-        starts = (
-            np.rint(np.r_[times, (edges[gaps] + edges[gaps + 1]) / 2] * sound.fs).astype(np.int64) - size // 8 - spare
-        )
-        clips = _core.whitened_clips(
-            sound,
-            detector.options,
-            detector.channels[0],
-            starts,
-            size + 2 * spare,
-            detector.threads,
-            stage(progress, 0, 0.5),
-        )
+        middles = np.rint(np.r_[times, (edges[gaps] + edges[gaps + 1]) / 2] * sound.fs).astype(np.int64)
+        starts, control = middles - size // 8 - spare, (detector.threads, stage(progress, 0, 0.5))
+        clips = _core.whitened_clips(sound, detector.options, detector.channels[0], starts, size + 2 * spare, *control)
         noise = float(np.median(clips[len(times) :].var(axis=1))) if len(times) else 1.0
-        return cls(times, clips[: len(times)], spare, max(noise, 1e-3), progress)
+        return cls(times, clips[: len(times)], spare, max(noise, 1e-3), stage(progress, 0.5, 0.5))
 
-    def label(
-        self,
-        sources: Sequence[Source],
-        *,
-        timing: bool = True,
-        templates: NDArray[np.float32] | None = None,
-        last: bool = False,
-        detect: bool = False,
-        width: int = 64,
-    ) -> Shapes:
-        labels, means, score = _core.label_shapes(
-            self.times,
-            self.samples,
-            sources=as_steady(sources, known=True),
-            timing=timing,
-            templates=templates,
-            last=last,
-            slack=self.slack,
-            noise=self.noise,
-            detect=detect,
-            width=width,
-            progress=stage(self.progress, 0.5, 0.5),
-        )
+    def label(self, sources: Sequence[Source], **settings: Any) -> Shapes:
+        """`settings` are those of `_core.label_shapes`."""
+        usual = {"timing": True, "templates": None, "last": False, "detect": False, "width": 64}
+        settings = usual | settings | {"slack": self.slack, "noise": self.noise, "progress": self.progress}
+        rhythms = as_steady(sources, known=True)
+        labels, means, score = _core.label_shapes(self.times, self.samples, sources=rhythms, **settings)
         return Shapes(self.times, labels, tuple(sources), means, self.noise, score)
 
 

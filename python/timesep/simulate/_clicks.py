@@ -11,6 +11,10 @@ from timesep._audio import MOST_CHANNELS, as_rate
 from timesep._control import whole_number
 
 _MOST_SAMPLES = 1_000_000_000
+# Of an animal that turns, as read off four real sperm whales.
+_TURN_CLICKS = (8, 25)  # In one swing of its heading.
+_TURN_DB, _TURN_TILT = 5.0, 1.5  # Each way: the level, and the power of frequency by which the spectrum tilts.
+_JUMPS, _JUMP, _JUMP_KEPT = 0.05, (0.15, 0.45), 0.5  # Share of intervals that jump, by what log ratio, and what lasts.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +59,12 @@ def click_audio(
     channels: int = 1,
     snr_db: float = 32.0,
     likeness: float = 0.7,
+    turning: float = 0.0,
     echo: float = 0.0,
+    bottom: float = 0.0,
     snaps: float = 0.0,
     whistles: float = 0.0,
+    ticks: float = 0.0,
     aperture: float = 0.01,
     seed: int | Generator | None = None,
 ) -> ClickAudio:
@@ -75,10 +82,15 @@ def click_audio(
         A click's energy over the variance that the noise would have if it were white at the click's frequencies.
     likeness : float
         The share of a click's energy whose waveform its animal repeats, from 0 to 1.
-    echo : float
-        Amplitude of the surface echo, relative to the click.
+    turning : float
+        From 0 to 1, which is as awkward as real whales: the level swings, the spectrum glides, the second pulse may
+        be the louder, and the interval jumps by up to half.
+    echo, bottom : float
+        Amplitudes, relative to the click, of the surface echo and of a later one that the sea floor smears.
     snaps, whistles : float
         Snaps of shrimp a second on each channel, and whistles a second.
+    ticks : float
+        Seconds between the recorder's own ticks, or 0 for none.
     aperture : float
         The longest delay between channels, in seconds.
     """
@@ -90,32 +102,49 @@ def click_audio(
         raise ValueError(f"fs is {fs:g}; {species} clicks need at least {2.2 * kind.centre[1]:g} Hz")
     if not 0 < duration * fs * channels <= _MOST_SAMPLES:
         raise ValueError(f"duration is {duration!r}; give seconds, above 0 and up to {_MOST_SAMPLES / fs / channels:g}")
-    if not (0 <= likeness <= 1 and min(echo, snaps, whistles, aperture) >= 0 and abs(snr_db) <= 200):
-        raise ValueError(
-            "give likeness from 0 to 1, snr_db within 200, and no negative echo, snaps, whistles or aperture"
-        )
+    if not (0 <= likeness <= 1 and 0 <= turning <= 1 and abs(snr_db) <= 200):
+        raise ValueError("give likeness and turning from 0 to 1, and snr_db within 200")
+    if not (min(echo, bottom, snaps, whistles, aperture) >= 0 and (ticks == 0 or ticks >= 1e-3)):
+        raise ValueError("give no negative echo, bottom, snaps, whistles or aperture, and ticks of 0.001 s or more")
     if isinstance(sources, Sequence):
         trains = [np.sort(np.asarray(train, np.float64)) for train in sources]
     else:
-        trains = [_train(rng, kind, duration) for _ in range(whole_number(sources, "sources", 0, 100))]
+        trains = [_train(rng, kind, duration, turning) for _ in range(whole_number(sources, "sources", 0, 100))]
 
     audio = _sea(rng, max(round(duration * fs), 1), channels, fs)
     delays = [np.empty((0, channels))]
     for train in trains:
         bearing = np.cos(rng.uniform(0, np.pi, channels) + rng.normal(0, 2e-3) * train[:, None])
         delays.append(aperture / 2 * (bearing - bearing[:, :1]))
-        clicks = _clicks(rng, kind, fs, train, likeness) * 10 ** (snr_db / 20)
+        clicks = _clicks(rng, kind, fs, train, likeness, turning) * 10 ** (snr_db / 20)
         lag = rng.uniform(0.04, 0.2) * np.mean(kind.interval) * (1 + rng.normal(0, 5e-4) * train)
         for channel, delay in zip(audio.T, delays[-1].T, strict=True):
             _add(channel, (train + delay) * fs, clicks)
             if echo:
                 _add(channel, (train + delay + lag) * fs, -echo * rng.uniform(0.6, 1.2, (len(train), 1)) * clicks)
+        if bottom:
+            size, late = 2 * (clicks.shape[1] - 1), rng.uniform(0.3, 1.5) * np.mean(kind.interval)
+            smeared = bottom * _unit(clicks * _pulses(rng, len(train), size, 4 * kind.decay * fs, 0.25, 9.0))
+            for channel, delay in zip(audio.T, delays[-1].T, strict=True):
+                _add(
+                    channel,
+                    (train + delay + late) * fs,
+                    smeared * np.linalg.norm(clicks, axis=1)[:, None] / np.sqrt(size / 2),
+                )
     for channel in audio.T:
         count = rng.poisson(snaps * duration)
         shapes = _pulses(rng, count, 256, 4.0, rng.uniform(0.08, 0.3, (count, 1)), 0.6)
         _add(channel, rng.uniform(0, len(audio), count), shapes * 10 ** (rng.normal(26, 6, (count, 1)) / 20))
     for start in rng.uniform(-0.5, duration, rng.poisson(whistles * duration)):
         _add_whistle(rng, audio, fs, start)
+
+    if ticks:
+        places, tick = (
+            np.arange(rng.uniform(0, ticks), duration, ticks) * fs,
+            10 ** (30 / 20) * _pulses(rng, 1, 256, 4.0, 0.2, 0.6),
+        )
+        for channel in audio.T:
+            _add(channel, places, tick.repeat(len(places), axis=0))
 
     audio *= 0.9 / max(audio.max(), -audio.min())
     times = np.concatenate([np.empty(0), *trains])
@@ -124,13 +153,15 @@ def click_audio(
     return ClickAudio(audio, fs, times[order], labels[order], np.concatenate(delays)[order])
 
 
-def _train(rng: Generator, kind: _Species, duration: float) -> NDArray[np.float64]:
-    typical, times, away = rng.uniform(*kind.interval), [], 0.0
+def _train(rng: Generator, kind: _Species, duration: float, turning: float) -> NDArray[np.float64]:
+    typical, times, away, jump = rng.uniform(*kind.interval), [], 0.0, 0.0
     time = 0.03 + rng.uniform(0, typical)
     while time < duration - 0.03:
         times.append(time)
         away = 0.98 * away + 0.025 * np.clip(rng.standard_t(4), -8, 8)
-        time += typical * np.exp(away)
+        if turning:
+            jump = _JUMP_KEPT * jump + turning * rng.uniform(*_JUMP) * (rng.random() < _JUMPS)
+        time += typical * np.exp(away + jump)
     return np.array(times)
 
 
@@ -157,14 +188,22 @@ def _pulses(
 
 
 def _clicks(
-    rng: Generator, kind: _Species, fs: float, times: NDArray[np.float64], likeness: float
+    rng: Generator, kind: _Species, fs: float, times: NDArray[np.float64], likeness: float, turning: float
 ) -> NDArray[np.complex128]:
     gap = rng.uniform(*kind.gap) * fs if kind.gap else 0.0
     size = 1 << int(np.log2(max(1.15 * (2 * gap + 8 * kind.decay * fs), 255)) + 1)
     pulses = _pulses(rng, len(times) + 1, size, kind.decay * fs, rng.uniform(*kind.centre) / fs, kind.spread)
     turn = np.exp(-2j * np.pi * gap * np.fft.rfftfreq(size))
-    clicks = (np.sqrt(likeness) * pulses[0] + np.sqrt(1 - likeness) * pulses[1:]) * (1 + 0.4 * turn + 0.16 * turn**2)
+    clicks = np.sqrt(likeness) * pulses[0] + np.sqrt(1 - likeness) * pulses[1:]
     level = rng.normal(0, 1) + 2 * np.sin(times / 7 + rng.uniform(0, 7)) + rng.normal(0, 1.5, len(times))
+    heading = np.zeros((len(times), 1))
+    if turning:
+        steps = rng.normal(1, 0.3, heading.shape) * 2 * np.pi / rng.uniform(*_TURN_CLICKS)
+        heading = turning * np.sin(rng.uniform(0, 7) + np.cumsum(steps, axis=0))
+    clicks *= (1 + 0.4 * 4**heading * turn + 0.16 * turn**2) * np.fft.rfftfreq(size).clip(1 / size) ** (
+        _TURN_TILT * heading
+    )
+    level += _TURN_DB * heading[:, 0]
     return np.asarray(_unit(clicks) * 10 ** (level[:, None] / 20))
 
 

@@ -13,6 +13,7 @@
 #include <iostream>
 #include <stdexcept>
 #include <string>
+#include <timesep/click_trains.hpp>
 #include <timesep/clicks.hpp>
 #include <timesep/rhythm.hpp>
 #include <timesep/shapes.hpp>
@@ -302,6 +303,19 @@ void fuzz_clicks(Draw& draw, const Control& control) {
     const Clicks found = detect_clicks(sound, options, control);
     expect(std::ranges::is_sorted(found.clicks, {}, &Click::time), "clicks are in time order");
     for (const Click& click : found.clicks) expect(std::isfinite(click.time), "a click has a time");
+  } else if (draw.chance(0.2)) {
+    const auto times = draw_times(draw);
+    const auto origins = copied_events(times, draw.numbers<std::int64_t>(times.size(), -1, 2));
+    expect(origins.size() == times.size(), "an origin for each event");
+    const auto levels = draw.numbers<double>(times.size(), 0, 40);
+    expect(find_clocks(times, origins, levels, levels).labels.size() == times.size(), "a clock or none for each event");
+    (void)louder_trains(times, origins, levels, draw.number(1, 9));
+    (void)find_paces(times, levels, levels);
+    (void)times_on_one_channel(times, origins, draw.numbers<double>(2 * times.size(), 0, 1), 2);
+    (void)rescore(times, levels, times, levels, draw.number(0, 1));
+    const auto clips = draw.numbers<float>(3 * length, -9, 9);
+    if (draw.chance()) (void)learn_voice(clips, length, draw.whole<Size>(0, length), draw.number(1, 9), sound.fs);
+    expect(pulse_interval(clips, length, sound.fs, draw.number(0, 0.01)).support <= clips.size(), "support is a count");
   } else if (draw.chance()) {
     const auto starts = draw.numbers<std::int64_t>(3, -200, sound.frames);
     (void)whitened_clips(sound, options, draw.whole(0, channels - 1), starts, draw.whole(length, length), control);

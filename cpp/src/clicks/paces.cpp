@@ -1,0 +1,59 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/require.hpp"
+#include "timesep/click_trains.hpp"
+#include "timesep/windows.hpp"
+
+namespace timesep {
+namespace {
+
+// Tuned on real sperm whales and simulated reefs.
+constexpr double kLayer = 0.6;  // Share of a layer's sounds that the next keeps.
+constexpr double kFewest = 5.0;
+constexpr double kSlowest = 4.0;                     // Seconds.
+constexpr double kSamePace = 1.4, kOtherPace = 4.5;  // Ratios of intervals.
+constexpr double kSecondPace = 4.0;                  // Deviations by which any pace but the first must stand out.
+
+double ratio(const Rhythm& a, const Rhythm& b) { return std::max(a.period / b.period, b.period / a.period); }
+
+void add_runs(std::span<const double> times, std::span<const double> measure, std::vector<Rhythm>& runs) {
+  require(measure.size() == times.size() && std::ranges::none_of(measure, [](double x) { return std::isnan(x); }),
+          "give a level and a length for each of the ", times.size(), " events");
+  std::vector<std::size_t> order(times.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t event) { return measure[event]; });
+  for (int depth = 0; times.size() * std::pow(kLayer, depth) >= kFewest; ++depth) {
+    order.resize(times.size() * std::pow(kLayer, depth));
+    std::vector<double> layer(order.size());
+    std::ranges::transform(order, layer.begin(), [&](std::size_t event) { return times[event]; });
+    std::ranges::sort(layer);
+    if (const Rhythm run = find_rhythms(layer, 0.0)[1]; run.period < kSlowest) runs.push_back(run);
+  }
+}
+
+}  // namespace
+
+std::vector<Rhythm> find_paces(std::span<const double> times, std::span<const double> levels,
+                               std::span<const double> lengths) {
+  require(std::ranges::all_of(times, [](double time) { return std::isfinite(time); }), "a time is not finite");
+  std::vector<Rhythm> runs, paces;
+  add_runs(times, levels, runs);
+  add_runs(times, lengths, runs);
+  std::vector<std::pair<double, Rhythm>> voted;
+  for (const Rhythm& run : runs) {
+    double votes = run.excess;
+    for (const Rhythm& other : runs) votes += ratio(run, other) < kSamePace ? other.excess * other.excess : 0.0;
+    voted.emplace_back(votes, run);
+  }
+  std::ranges::stable_sort(voted, std::greater(), [](const auto& one) { return one.first; });
+  for (const auto& one : voted) {
+    const bool known =
+        std::ranges::any_of(paces, [&](const Rhythm& old) { return ratio(one.second, old) <= kOtherPace; });
+    if (!known && one.second.excess > (paces.empty() ? 0.0 : kSecondPace)) paces.push_back(one.second);
+  }
+  return paces;
+}
+
+}  // namespace timesep

@@ -1,0 +1,83 @@
+// The reflections of trains: those that can be tied to their clicks, and where to expect the rest.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "clicks/train.hpp"
+#include "support/require.hpp"
+#include "timesep/click_trains.hpp"
+#include "timing/statistics.hpp"
+
+namespace timesep {
+namespace {
+
+using clicks::ClickTrain;
+
+// Tuned on real sperm whales and simulated reefs.
+constexpr std::size_t kFewest = 5;         // Events in a train that can show a lock.
+constexpr std::ptrdiff_t kLongestLag = 4;  // Intervals.
+constexpr double kSteadier = 0.25;  // A copy's lag changes by less than this share of the usual change in its interval,
+constexpr double kLoosest = 0.008;  // and than this share of the interval itself.
+constexpr double kLocked = 0.4;     // Share of its events, while both trains last, that keep the lag twice running.
+
+double tolerance_of(const ClickTrain& train) {
+  std::vector<double> gaps = train.intervals(), changes;
+  for (std::size_t k = 1; k < gaps.size(); ++k) changes.push_back(std::abs(gaps[k] - gaps[k - 1]));
+  return std::min(kSteadier * quantile(changes, 0.5), kLoosest * quantile(gaps, 0.25));
+}
+
+void tie(const ClickTrain& late, const ClickTrain& early, double tolerance, std::vector<std::int64_t>& origins) {
+  const std::ptrdiff_t first = late.before(early.times.front()) + 2;
+  const std::ptrdiff_t end = std::min(late.before(early.times.back()) + 1, std::ssize(late.times));
+  std::vector<std::array<std::ptrdiff_t, 2>> pairs;
+  for (std::ptrdiff_t k = first; k < end; ++k) {
+    const std::ptrdiff_t next = early.before(late.times[k]);
+    for (std::ptrdiff_t last = next - 1; last >= std::max<std::ptrdiff_t>(next - kLongestLag, 0); --last) {
+      const double lag = late.times[k] - early.times[last];
+      const std::ptrdiff_t middle = early.nearest(late.times[k - 1] - lag);
+      const double then = late.times[k - 1] - early.times[middle];
+      const std::ptrdiff_t start = early.nearest(late.times[k - 2] - then);
+      if (std::max(std::abs(then - lag), std::abs(late.times[k - 2] - early.times[start] - then)) >= tolerance)
+        continue;
+      pairs.insert(pairs.end(), {{k - 2, start}, {k - 1, middle}, {k, last}});
+      break;
+    }
+  }
+  if (static_cast<double>(pairs.size()) < 3 * std::max(3.0, kLocked * static_cast<double>(end - first))) return;
+  for (const auto& [copy, origin] : pairs) {
+    if (early.times[origin] < late.times[copy]) origins[late.events[copy]] = early.events[origin];
+  }
+}
+
+}  // namespace
+
+std::vector<std::int64_t> copied_events(std::span<const double> times, std::span<const std::int64_t> trains) {
+  const std::vector<ClickTrain> found = clicks::click_trains(times, trains, kFewest);
+  std::vector<std::int64_t> origins(times.size(), -1);
+  for (const ClickTrain& late : found) {
+    const double tolerance = tolerance_of(late);
+    for (const ClickTrain& early : found) {
+      if (&early != &late) tie(late, early, tolerance, origins);
+    }
+  }
+  return origins;
+}
+
+std::vector<double> louder_trains(std::span<const double> times, std::span<const std::int64_t> trains,
+                                  std::span<const double> levels, double margin) {
+  require(levels.size() == times.size() && margin > 0, "give a level for each event, and a positive margin");
+  std::vector<double> counts(times.size());
+  for (const ClickTrain& train : clicks::click_trains(times, trains, 2)) {
+    for (std::size_t k = 1; k < train.events.size(); ++k) {
+      const std::int64_t from = train.events[k - 1], to = train.events[k];
+      for (std::int64_t event = from; event < to; ++event) {
+        const double share = (times[event] - times[from]) / std::max(times[to] - times[from], 1e-30);
+        const double above = std::lerp(levels[from], levels[to], share) - levels[event];
+        counts[event] += (1 + std::tanh(2 * (above / margin - 1))) / 2;
+      }
+    }
+  }
+  return counts;
+}
+
+}  // namespace timesep
