@@ -74,6 +74,7 @@ void bind_parameters(py::module_& module) {
       .field("cells", &Feature::cells)
       .field("regression", &Feature::regression)
       .field("recent", &Feature::recent)
+      .field("shares", &Feature::shares)
       .field("bandwidth", &Feature::bandwidth)
       .field("echo_shift", &Feature::echo_shift)
       .field("echo_noise", &Feature::echo_noise);

@@ -81,7 +81,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
     cppclass Feature:
         double origin, unit, turn, noise, least_noise, wander, outliers, recent, bandwidth, echo_shift, echo_noise
         bool telling
-        vector[double] knots, log_density, edges, clutter, cells, regression
+        vector[double] knots, log_density, edges, clutter, shares, cells, regression
         Kind kind
         bool identifies()
 

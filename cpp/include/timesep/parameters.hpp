@@ -119,6 +119,7 @@ struct Feature {
   double bandwidth = 1.0;               ///< and how near.
   double echo_shift = 0.0;              ///< An echo's value less its click's,
   double echo_noise = 1.0;              ///< and the scale of that difference.
+  std::vector<double> shares = {};      ///< Of all events, in each bin. Empty if they are equal.
 
   /// Whether it can tell sources apart by itself.
   [[nodiscard]] bool identifies() const { return kind == Kind::kPosition || kind == Kind::kSignature; }

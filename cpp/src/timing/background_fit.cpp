@@ -105,11 +105,7 @@ void maximise_rates(Clutter& clutter, const Scene& scene, const Exposure& exposu
 }
 
 void maximise_density(Feature& feature, const Scene::Column& column, std::span<const Expectation> strays) {
-  std::vector<double> all(feature.clutter.size());
-  std::vector<double> stray(all.size());
-  for (std::size_t event = 0; event < column.values.size(); ++event) {
-    if (!std::isnan(column.values[event])) all[column.bins[event]] += 1.0;
-  }
+  std::vector<double> stray(feature.clutter.size());
   double recent = 0.0;
   for (const auto& [event, choice, probability] : strays) {
     if (std::isnan(column.values[event])) continue;
@@ -118,10 +114,10 @@ void maximise_density(Feature& feature, const Scene::Column& column, std::span<c
     stray[column.bins[event]] += probability * (1.0 - near);
   }
   const double others = std::reduce(stray.begin(), stray.end());
-  const double known = std::reduce(all.begin(), all.end(), 1e-9);
   if (feature.recent > 0.0) feature.recent = (recent + kLeastCount) / (recent + others + 1.0);
-  for (std::size_t bin = 0; bin < all.size(); ++bin) {
-    feature.clutter[bin] = (stray[bin] + kBinPrior) / (others * all[bin] / known + kBinPrior);
+  for (std::size_t bin = 0; bin < stray.size(); ++bin) {
+    const double share = feature.shares.empty() ? 1.0 / static_cast<double>(stray.size()) : feature.shares[bin];
+    feature.clutter[bin] = (stray[bin] + kBinPrior) / (others * share + kBinPrior);
   }
 }
 

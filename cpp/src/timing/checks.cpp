@@ -78,6 +78,9 @@ void check(const Feature& feature) {
   require(feature.edges.size() < 256 && std::ranges::is_sorted(feature.edges) &&
               feature.clutter.size() == feature.edges.size() + 1,
           "a feature needs under 256 ascending edges, and one more value of clutter");
+  for (const double share : feature.shares) within(share, "a feature's share", 0.0, 1.0);
+  require(feature.shares.empty() || feature.shares.size() == feature.clutter.size(),
+          "a feature needs a share for each bin, or none");
 }
 
 }  // namespace

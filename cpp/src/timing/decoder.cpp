@@ -55,12 +55,13 @@ class DecoderFor final : public Decoder {
   bool sum_;
 };
 
-// The drifting model is only close to how animals behave, so its posteriors are too sure. The power was measured on
-// overlaid sperm whales, where it brings confidence to within about 0.05 of the share of links that are right.
-float temper(float probability) {
-  constexpr float kTemper = 0.75F;
+// The drifting model is only close to how animals behave, so its posteriors are too sure, and the more so in a crowd.
+// This was measured on 2 to 10 overlaid sperm whales.
+constexpr double kDoubtPerTrain = 0.13;
+
+float temper(float probability, float power) {
   const float log_odds = fast_log(probability) - fast_log(1.0F - probability + 1e-5F);
-  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-kTemper * log_odds)) : probability;
+  return log_odds > 0.0F ? 1.0F / (1.0F + fast_exp(-power * log_odds)) : probability;
 }
 
 bool alike(const Renewal& a, const Renewal& b) { return std::abs(a.mean() - b.mean()) < a.std() + b.std(); }
@@ -90,6 +91,14 @@ std::unique_ptr<Decoder> Decoder::make(const Parameters& parameters, const Pruni
   return features ? with.operator()<DriftingModel<FeatureStates>>() : with.operator()<DriftingModel<NoFeatures>>();
 }
 
+double trains_at_once(const Parameters& parameters) {
+  if (parameters.classes().empty()) return 0.0;
+  const Clutter& clutter = parameters.clutter;
+  const double in_trains =
+      1.0 - std::min(std::reduce(clutter.bursts.begin(), clutter.bursts.end(), clutter.rate * clutter.gap), 1.0);
+  return std::max(in_trains * std::ranges::min(parameters.classes(), {}, &Drifting::period).period / clutter.gap, 1.0);
+}
+
 Pieces::Pieces(const Parameters& parameters, const Pruning& pruning)
     : lead((parameters.classes().empty() ? 2 : 1) * extent_of(parameters).lag) {
   length = pruning.sum ? std::max<std::size_t>(parameters.classes().empty() ? 8192 : 2048, 16 * lead)
@@ -98,7 +107,7 @@ Pieces::Pieces(const Parameters& parameters, const Pruning& pruning)
 
 void Stitcher::use(const Parameters& parameters) {
   const std::vector<Emitter> before = std::exchange(emitters_, {});
-  tempered_ = !parameters.classes().empty();
+  power_ = static_cast<float>(1.0 / (1.0 + kDoubtPerTrain * std::min(trains_at_once(parameters), 10.0)));
   echoes_ = echoes_ || parameters.echo_jitter > 0.0;
   for (const Source& source : parameters.sources()) {
     emitters_.push_back({Renewal(source, parameters.step, parameters.plain()), source.echo_of, source.echo_lag});
@@ -181,7 +190,7 @@ void Stitcher::add(std::span<const Decision> decisions, std::span<const double> 
     recent_[event_ % kMemory] = own;
     labelling.sources.push_back(own.train < 0 ? -1 : drifts ? choice.source : own.source);
     labelling.trains.push_back(own.train);
-    labelling.confidence.push_back(tempered_ ? temper(decisions[k].confidence) : decisions[k].confidence);
+    labelling.confidence.push_back(power_ < 1.0F ? temper(decisions[k].confidence, power_) : decisions[k].confidence);
     if (echoes_) {
       labelling.echo_of.resize(labelling.trains.size(), -1);
       labelling.echo_of.back() = origin;

@@ -43,6 +43,9 @@ struct Pieces {
   [[nodiscard]] std::size_t lead_before(std::size_t event) const { return std::min(event, lead); }
 };
 
+/// Roughly, the drifting trains that go on at one time, if there are any.
+[[nodiscard]] double trains_at_once(const Parameters& parameters);
+
 /// Joins the decisions of consecutive pieces into numbered trains.
 class Stitcher {
  public:
@@ -83,7 +86,7 @@ class Stitcher {
   std::size_t seam_ = 0;
   std::size_t event_ = 0;
   std::int64_t train_count_ = 0;
-  bool tempered_ = false;
+  float power_ = 1.0F;  ///< Of the odds of each decision, which gives its confidence.
   bool echoes_ = false;
 };
 

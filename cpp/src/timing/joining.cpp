@@ -17,8 +17,8 @@ constexpr int kGlance = 3;               // Fixes ahead over which the move of o
 constexpr int kLeastLook = 12;           // A swap is judged over this many,
 constexpr int kMostLook = 64;            // or up to this many
 constexpr double kLookMoments = 4.0;     // within this time.
-constexpr double kHopeless = 15.0;       // Nats by which a move may trail as it starts,
-constexpr double kBehind = 12.0;         // and part of the way through,
+constexpr double kHopeless = 20.0;       // Nats by which a move may trail as it starts,
+constexpr double kBehind = 20.0;         // and part of the way through,
 constexpr double kSlack = 3.0;           // and that a lone burst may cost the chain that it is offered to.
 constexpr std::int32_t kMergeEvery = 8;  // Pieces between trials of merging two chains that are under way.
 constexpr std::size_t kTentative = 48;   // Chains that are offered each piece: the latest that are no sources,
@@ -26,7 +26,7 @@ constexpr std::size_t kConfirmed = 256;  // the latest that are,
 constexpr std::size_t kUpcoming = 8;     // and the next to start.
 constexpr int kRounds = 8;
 constexpr int kPriceSteps = 29;   // In which the price of a source grows to 1e5 nats.
-constexpr double kEnough = 0.03;  // Nats for each piece that a sweep must gain for another to follow.
+constexpr double kEnough = 0.015;  // Nats for each piece that a sweep must gain for another to follow.
 
 using Index = std::int32_t;
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
@@ -381,7 +381,7 @@ Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& 
   Joined joined = report();
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
   const bool surplus = wanted && joined.sources.size() > *wanted;
-  for (int step = 0; wanted && step < kPriceSteps && joiner.birth >= -kBirth; ++step) {
+  for (int step = 0; wanted && step < kPriceSteps && joiner.birth >= -kMargin; ++step) {
     if (surplus ? joined.sources.size() <= *wanted : joined.sources.size() >= *wanted) break;
     joiner.birth += (surplus ? 1.0 : -1.0) * std::pow(1.5, step);
     joiner.sweep(control);

@@ -79,6 +79,7 @@ double overlap(const PathModel& model, Some some, Some others, double brief) {
   for (const std::int32_t k : some) {
     const Piece& one = model.pieces[k];
     if (one.train < 0 || one.end - one.start <= brief) continue;
+    while (!others.empty() && model.pieces[others.front()].end < one.start) others = others.subspan(1);
     for (auto other = others.begin(); other != others.end() && model.pieces[*other].start < one.end; ++other) {
       const Piece& two = model.pieces[*other];
       const double both = std::min(one.end, two.end) - std::max(one.start, two.start);
@@ -114,9 +115,8 @@ void merge(const PathModel& model, const Run& run, const Pair& pair) {
   const int needed = std::ranges::any_of(pair, ends_here) ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
   if ((met && parted) || run.votes < needed) return;
   const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
-  if (overlap(model, pair[1]->between(before, after), pair[0]->between(before, after), brief) > kLaneOverlap * all) {
-    return;
-  }
+  const double fewer = std::min(events(model, pair[0]->pieces), events(model, pair[1]->pieces));
+  if (overlap(model, pair[1]->pieces, pair[0]->pieces, brief) > kLaneOverlap * fewer) return;
 
   const auto fuller = [](const std::array<double, 2>& count, int otherwise) {
     return count[0] == count[1] ? otherwise : static_cast<int>(count[1] > count[0]);

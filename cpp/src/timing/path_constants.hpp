@@ -47,14 +47,14 @@ inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fi
 inline constexpr float kSurprise = 16.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
 inline constexpr float kMostSurprise = 25.0F;    ///< beyond which it is an outlier to the fit,
 inline constexpr float kReach = 60.0F;           ///< and beyond which a fix is not scored.
-inline constexpr float kWild = 0.2F;             ///< Share of single events that are wild,
+inline constexpr float kWild = 0.16F;            ///< Share of single events that are wild,
 inline constexpr float kWildVariance = 12.0F;    ///< and their variance over that of the others.
 inline constexpr int kOpeningFixes = 3;          ///< Of a train that are scored against the path,
 inline constexpr float kWorstFix = -3.0F;        ///< at no fewer nats than this after the first.
 inline constexpr float kFixEvidence = 2.0F;      ///< Nats for each of the rest, which its rhythm vouches for.
 inline constexpr int kClosingFixes = 16;         ///< That give the path after a long train.
 inline constexpr float kCorrelation = 0.8F;      ///< Moments for which errors are alike.
-inline constexpr float kAgilityGain = 0.27F;     ///< Weight of one error in a source's agility,
+inline constexpr float kAgilityGain = 0.17F;     ///< Weight of one error in a source's agility,
 inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
 inline constexpr float kAgilityFade = 2.4F;      ///< Times in a memory that it is forgotten.
 inline constexpr float kLeastAgility = 0.6F;
@@ -72,19 +72,19 @@ inline constexpr double kCountWeight = 0.7;  ///< Power of a piece's count that 
 // Silences and overlaps. Tuned.
 inline constexpr double kShortestMoments = 0.25;  ///< Silences are not told apart below so many moments,
 inline constexpr double kShortestGaps = 4.0;      ///< or gaps.
-inline constexpr double kLostMoments = 60.0;      ///< A silence costs a nat more for so many moments,
-inline constexpr double kLostInSpan = 8.0;        ///< and so many for the whole span,
+inline constexpr double kLostMoments = 55.0;      ///< A silence costs a nat more for so many moments,
+inline constexpr double kLostInSpan = 9.0;        ///< and so many for the whole span,
 inline constexpr double kLongTrain = 1.2;         ///< and half of that between trains of so many events.
 inline constexpr double kSilencePrior = 10.0;     ///< Pieces' worth of belief in silences that are broadly spread,
 inline constexpr double kSilenceMoments = 3.0;    ///< up to so many moments,
-inline constexpr double kSilenceGaps = 20.0;      ///< or gaps.
+inline constexpr double kSilenceGaps = 16.0;      ///< or gaps.
 inline constexpr double kMostLinks = 150.0;       ///< Pieces' worth that one source can add to that.
 inline constexpr double kPause = 8.0;    ///< With no direction, the median pause in intervals: that of sperm whales,
 inline constexpr float kReturn = 0.01F;  ///< and the probability of coming back at any time.
 inline constexpr double kOverlap = 3.0;  ///< Nats for two trains of a source at once,
 inline constexpr double kOverlapEvent = 3.0;  ///< and for each event of the overlap,
 inline constexpr double kGroupEvent = 1.5;    ///< or for each in a group on one path,
-inline constexpr double kFreeOverlap = 0.2;  ///< after so many moments.
+inline constexpr double kFreeOverlap = 0.2;   ///< after so many moments.
 
 // Pace and cues across a pause. Tuned.
 inline constexpr float kPaceNarrow = 0.15F;     ///< Scale of the change in log interval,
@@ -109,13 +109,13 @@ inline constexpr std::array kSizePrior = {0.0, 2.0, 1.0, 0.5, 0.25, 0.25};  ///<
 inline constexpr double kFlankInner = 2.5;                                  ///< The flanks of a piece, in scatters
 inline constexpr double kFlankOuter = 10.0;
 inline constexpr double kFlankTime = 3.0;      ///< and moments,
-inline constexpr double kFlankShare = 0.5;     ///< and the share of their intensity that its clutter has at least.
-inline constexpr double kFirstClutter = 0.07;  ///< Share of its rate that clutter has in the first sweep,
+inline constexpr double kFlankShare = 0.4;     ///< and the share of their intensity that its clutter has at least.
+inline constexpr double kFirstClutter = 0.08;  ///< Share of its rate that clutter has in the first sweep,
 inline constexpr double kAnnealing = 2.6;      ///< and the factor from each to the next.
 
 // Nats for a source, beside its time and direction. Tuned.
 inline constexpr double kBirth = 4.0;
-inline constexpr double kMargin = 14.0;      ///< More, for a path to be reported,
+inline constexpr double kMargin = 12.0;      ///< More, for a path to be reported,
 inline constexpr double kEarlyMargin = 2.0;  ///< and to be fitted to.
 /// More, with no direction: kBlindBirth + kBirthGrowth log^2 (1 + events / kBirthEvents). Long input has more chances
 /// to fake an overlap.
@@ -124,16 +124,16 @@ inline constexpr double kBirthGrowth = 7.5;
 inline constexpr double kBirthEvents = 1000.0;
 
 // Lanes. Tuned.
-inline constexpr double kLaneTime = 15.0;     ///< Moments after its last piece for which a path has lanes.
+inline constexpr double kLaneTime = 13.0;     ///< Moments after its last piece for which a path has lanes.
 inline constexpr double kLaneLag = 7.0;       ///< Moments by which a lane may lead or trail,
-inline constexpr double kLaneWidth = 5.0;     ///< scatters by which it may lie aside,
+inline constexpr double kLaneWidth = 5.5;     ///< scatters by which it may lie aside,
 inline constexpr float kLaneDoubt = 6.0F;     ///< and variances of the path itself besides.
 inline constexpr double kLaneTail = 0.22;     ///< Power of the ratio of two sources' events by which all that grows.
 inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a run in which its sources are looked for.
 inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
 inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one source hands over to the other,
 inline constexpr int kLaneVotes = 10;         ///< and if both come into it or leave it.
-inline constexpr double kLaneOverlap = 0.06;  ///< Share of its events in which the trains of lanes may overlap,
+inline constexpr double kLaneOverlap = 0.12;  ///< Share of the smaller one's events in which their trains may overlap,
 inline constexpr double kBriefMoments = 1.5;  ///< where an overlap of under so many moments does not count,
 inline constexpr double kBriefShare = 0.015;  ///< if it is also under this share of the run.
 

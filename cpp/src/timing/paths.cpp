@@ -70,6 +70,7 @@ bool PathModel::at_odds(const Path& path, std::int32_t index) const {
 PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   const Piece& busy = pieces[path.busy];
   const bool directed = path.directed && piece.fixes > 0;
+  const bool signature = directed && !std::ranges::all_of(axes, &Axis::moves);
   const bool train = piece.train >= 0;
   const double silence = piece.start - busy.end;
   const double interval = (piece.end - piece.start + gap * 1e-9) / std::max(piece.count - 1, 1);
@@ -91,7 +92,9 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     // Either the search has slipped for a few events, or the source is several animals on one path.
     const double shared = std::max((std::min(busy.end, piece.end) - piece.start) / interval - 0.5, 0.0);
     gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : kBarred;
-    const double lasting = std::max(shared - kFreeOverlap * moment / interval, 0.0);
+    // Trains with one signature and one pace are an emitter's, whose pulses they take in turn.
+    const bool in_turn = signature && std::abs(piece.first_pace - busy.last_pace) < kPaceNarrow;
+    const double lasting = in_turn ? 0.0 : std::max(shared - kFreeOverlap * moment / interval, 0.0);
     if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * lasting);
   }
   if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total += kBarred;
@@ -100,7 +103,7 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
   const Piece& before = pieces[path.train];
   for (std::size_t cue = 0; cue < cues.size(); ++cue) gain.identity += cue_ratio(cue, before, piece);
   if (!train) return {gain.total + std::min(gain.identity, 0.0)};  // A cue can only speak against a burst.
-  const float pace = pace_ratio(before, piece, directed, directed && !std::ranges::all_of(axes, &Axis::moves));
+  const float pace = pace_ratio(before, piece, directed, signature);
   gain.total += gain.identity + pace;
   if (before.jitter > 0.0F && piece.jitter > 0.0F) gain.identity += pace;
   return gain;

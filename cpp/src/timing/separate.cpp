@@ -1,7 +1,6 @@
 #include "timesep/separate.hpp"
 
 #include <mutex>
-#include <numeric>
 
 #include "support/parallel.hpp"
 #include "timesep/windows.hpp"
@@ -15,10 +14,7 @@ namespace timesep {
 Pruning Pruning::suited_to(const Parameters& parameters) {
   const std::size_t steady = std::clamp<std::size_t>(25 * parameters.sources().size(), 100, 400);
   if (parameters.classes().empty()) return {.cap = steady};
-  const Clutter& clutter = parameters.clutter;
-  const double in_trains =
-      1.0 - std::min(std::reduce(clutter.bursts.begin(), clutter.bursts.end(), clutter.rate * clutter.gap), 1.0);
-  const double at_once = in_trains * std::ranges::min(parameters.classes(), {}, &Drifting::period).period / clutter.gap;
+  const double at_once = trains_at_once(parameters);
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
   const auto cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 300.0)));
   return {.margin = features || parameters.echo_jitter > 0.0 ? 13.0 : 6.5,

@@ -147,6 +147,7 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
         cells=cells.tolist(),
         edges=edges.tolist(),
         clutter=[1.0] * (len(edges) + 1),
+        shares=(np.diff(np.r_[0, np.searchsorted(ordered, edges), len(ordered)]) / len(ordered)).tolist(),
         recent=0.2,
         bandwidth=1.5 * noise,
         echo_noise=2 * noise,
