@@ -11,10 +11,17 @@ namespace timesep::song {
 
 struct alignas(32) Lanes {
   using Vector = float __attribute__((vector_size(kTile * sizeof(float))));
+  /// Any eight floats in a row. GCC's memcpy moves them in two halves, and the next whole read then stalls.
+  using Floats = float __attribute__((vector_size(kTile * sizeof(float)), aligned(alignof(float)), may_alias));
   Vector v = {};
 
   Lanes() = default;
-  TIMESEP_INLINE Lanes(float value) : v(value - Vector{}) {}
+  TIMESEP_INLINE Lanes(float value) {  // From `value - Vector{}`, GCC fills the lanes one by one.
+    alignas(32) float values[kTile];
+#pragma omp simd
+    for (std::size_t lane = 0; lane < kTile; ++lane) values[lane] = value;
+    v = *reinterpret_cast<const Floats*>(values);
+  }
   TIMESEP_INLINE explicit Lanes(const Vector& values) : v(values) {}
 };
 
@@ -49,12 +56,10 @@ TIMESEP_INLINE Lanes slide(const Lanes& lower, const Lanes& upper) {
 }
 
 TIMESEP_INLINE Lanes load(const float* from) {
-  Lanes lanes;
-  __builtin_memcpy(&lanes.v, from, sizeof lanes.v);
-  return lanes;
+  return Lanes(Lanes::Vector(*reinterpret_cast<const Lanes::Floats*>(from)));
 }
 
-TIMESEP_INLINE void store(const Lanes& lanes, float* to) { __builtin_memcpy(to, &lanes.v, sizeof lanes.v); }
+TIMESEP_INLINE void store(const Lanes& lanes, float* to) { *reinterpret_cast<Lanes::Floats*>(to) = lanes.v; }
 
 template <float Function(float)>
 TIMESEP_INLINE Lanes each(const Lanes& a) {
