@@ -19,6 +19,7 @@ _STEPS = 512  # Lags in half a frame, after pooling.
 _TOP_BIN = 8192  # 2 kHz.
 # These are fitted to simulated seas.
 _SPREAD = 15  # Pooled lags that hold most of one singer's rays.
+_SWELL = 125  # Pooled lags that hold all of them.
 _LEAST_AGREEMENT = 2.0  # Chance reached 1.3, and the loudest singer 4 or more.
 _LEAST_BESIDE = 1.35  # For another singer, which is sought among fewer lags.
 _OVER_CHANCE = 1.5  # And it must be so many times the best at lags too far off to be a singer's.
@@ -75,7 +76,7 @@ def _lags(block: Block, anchor: int, channels: list[int]) -> dict[int, NDArray[n
 
     step, first, found = block.frame(_FRAME) / 2 / _STEPS / block.rate, _phases(block, anchor), {}
     for channel in channels:
-        agreement = uniform_filter1d(_agreement(_phases(block, channel), first), _SPREAD)
+        agreement = _peaks(_agreement(_phases(block, channel), first))
         lags = (np.arange(len(agreement)) - len(agreement) / 2) * step
         if agreement.max() < _LEAST_AGREEMENT:
             continue
@@ -88,7 +89,7 @@ def _lags(block: Block, anchor: int, channels: list[int]) -> dict[int, NDArray[n
         singers = np.flatnonzero(near & (agreement >= least))
         if singers.size and np.ptp(lags[singers]) > 2 * _TOLERANCE:
             # An echo, or a second singer of the same song, makes a channel agree with itself as well.
-            echoes = uniform_filter1d(_agreement(first, first), _SPREAD) * (np.abs(lags) > 2 * _TOLERANCE)
+            echoes = _peaks(_agreement(first, first)) * (np.abs(lags) > 2 * _TOLERANCE)
             echoes = maximum_filter1d(echoes, round(3 * _TOLERANCE / step))[singers - best + len(lags) // 2]
             echoed = echoes > np.maximum(agreement[singers] / 3, _LEAST_ECHO)
             singers = singers[~echoed | (np.abs(lags[singers] - lags[best]) < 2 * _TOLERANCE)]
@@ -112,9 +113,10 @@ def _phases(block: Block, channel: int) -> NDArray[np.complex64]:
 
 
 def _agreement(later: NDArray[np.complex64], first: NDArray[np.complex64]) -> Floats:
-    """Against lag, Σ log(1 + power of a frame's cross-correlation, over its mean) / √frames, less its median.
+    """Against lag, Σ log(1 + power of a frame's cross-correlation, over its usual power) / √frames, less its median.
 
-    The sum is without phase, so motion does not disturb it. The logarithm keeps any one frame from deciding.
+    The sum is without phase, so motion does not disturb it. The logarithm keeps any one frame from deciding. The
+    frames' sum with phase, which shows a faint singer that keeps still, is added in the same way.
     """
     from scipy.fft import ifft
 
@@ -122,9 +124,23 @@ def _agreement(later: NDArray[np.complex64], first: NDArray[np.complex64]) -> Fl
     for part, step in zip(parts, range(-_REACH, _REACH + 1), strict=True):
         if (count := frames - abs(step)) > 0:
             lags = ifft(later[max(step, 0) :][:count] * first[max(-step, 0) :][:count].conj())
-            lags = np.hstack([lags[:, -bins // 4 :], lags[:, : bins // 4]]).view(np.float32).reshape(count, _STEPS, -1)
-            power = np.einsum("tlj,tlj->tl", lags, lags)
-            means = power.mean(axis=1, keepdims=True)
-            total = np.log1p(power / (means + np.float32(1e-30))).sum(axis=0)
-            part[:] = (total - np.median(total)) / np.sqrt(max(int(np.count_nonzero(means)), 1))
+            lags = np.hstack([lags[:, -bins // 4 :], lags[:, : bins // 4]])
+            part[:] = _evidence(lags) + _evidence(lags.sum(axis=0, keepdims=True))
     return parts.ravel()
+
+
+def _evidence(lags: NDArray[np.complex64]) -> Floats:
+    parts = lags.view(np.float32).reshape(len(lags), _STEPS, -1)
+    power = np.einsum("tlj,tlj->tl", parts, parts)
+    usual = np.sqrt(power).mean(axis=1, keepdims=True) ** 2
+    total = np.log1p(power / (usual + np.float32(1e-30))).sum(axis=0)
+    return np.asarray((total - np.median(total)) / np.sqrt(max(int(np.count_nonzero(usual)), 1), dtype=np.float32))
+
+
+def _peaks(agreement: Floats) -> Floats:
+    """What stands out by the width of a singer's rays. Chance rises and falls more slowly, as windows and units do."""
+    from scipy.ndimage import grey_opening, uniform_filter1d
+
+    pooled = uniform_filter1d(agreement, _SPREAD)
+    peaks = pooled - uniform_filter1d(grey_opening(pooled, _SWELL), _SWELL // 2)
+    return np.asarray(peaks - np.median(peaks))
