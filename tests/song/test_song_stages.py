@@ -58,7 +58,7 @@ def stokes(x, a, b):
 
 def fit_once(spectrogram, patterns, kernels, compact):
     presence, drift = np.ones((3, 4, spectrogram.frames)), np.zeros((2, spectrogram.channels))
-    options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "own": 0, "rivalry": 0}
+    options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "rivalry": 0}
     return spectrogram.fit_singers(
         presence, drift, patterns, kernels, compact=compact, masks=True, threads=1, progress=None, **options
     )
@@ -101,7 +101,7 @@ def test_on_a_wide_array_the_bins_on_either_side_move_the_pattern(seed):
 def test_either_prior_learns_a_pure_delay(compact):
     sound = white(1, 60001)[0]
     spectrogram = transform(np.array([sound[1:], sound[:-1]]), 1024, 4, 1)
-    options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "own": 0, "rivalry": 0, "masks": False}
+    options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "rivalry": 0, "masks": False}
     start = np.ones((2, 64, spectrogram.frames)), np.zeros((1, 2)), None, None
     re, im, _ = spectrogram.fit_singers(*start, iterations=2, compact=compact, threads=1, progress=None, **options)[2][
         0, 0

@@ -92,7 +92,6 @@ struct SingerOptions {
   float sharpness = 0.95F;  ///< The greatest length of a pattern. At 1, a singer's cells could not stray from it.
   /// The background's log density for a cell at the noise, where that of evenly spread Stokes vectors is 0.
   float background = 0.7F;
-  float own = 0;      ///< The weight of each of a bin's own cells beside the prior; for singers that are already apart.
   float rivalry = 0;  ///< How far a lag is denied to a singer because another is stronger there.
   bool masks = false;
 };
@@ -102,6 +101,8 @@ struct SingerFit {
   /// (2, count, pairs, 4, bins): Σ weight · posterior · (Stokes vector, 1) with the drift taken out, over two sets of
   /// frames that take turns every few seconds.
   std::vector<float> sums;
+  /// (tiles, count, count): Σ weight · the first singer's posterior · the log density under the second's model.
+  std::vector<float> scores;
   std::vector<float> masks;  ///< (count + 1, frames, bins): weight · posterior, if they were asked for.
 };
 

@@ -48,6 +48,7 @@ void run_em(Model& model, const Shape& shape, std::size_t classes, int iteration
   require(iterations >= 1, "iterations is ", iterations, "; give 1 or more");
   std::vector<std::optional<Tile>> tiles(thread_count(control));
   for (int iteration = 0; iteration < iterations; ++iteration) {
+    const bool last = iteration + 1 == iterations;
     const auto part = [&](double from, double to) {
       return stage(control, (iteration + from) / iterations, (iteration + to) / iterations);
     };
@@ -56,8 +57,8 @@ void run_em(Model& model, const Shape& shape, std::size_t classes, int iteration
       Tile& tile = slot ? *slot : slot.emplace(shape, classes);
       model.describe(index, tile);
       vectorised<expect>(tile);
-      if (masks != nullptr && iteration + 1 == iterations) write_masks(tile, shape.bins, masks + index * kTile);
-      model.collect(index, tile);
+      if (masks != nullptr && last) write_masks(tile, shape.bins, masks + index * kTile);
+      model.collect(index, tile, last);
     });
     model.update(part(0.9, 1));
   }

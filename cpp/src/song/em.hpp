@@ -31,8 +31,8 @@ class Model {
 
   /// Fills in the inputs of `tile`. Like `collect`, it runs on many threads at once.
   virtual void describe(std::size_t index, Tile& tile) const = 0;
-  /// The part of the M-step that needs only this tile.
-  virtual void collect(std::size_t index, Tile& tile) = 0;
+  /// The part of the M-step that needs only this tile. Only the `last` iteration need report on the fit.
+  virtual void collect(std::size_t index, Tile& tile, bool last) = 0;
   /// The part of the M-step that joins the tiles.
   virtual void update(const Control& control) = 0;
 };

@@ -27,7 +27,7 @@ class LineModel final : public Model {
   }
 
   void describe(std::size_t index, Tile& tile) const override { vectorised<score>(*this, index, tile); }
-  void collect(std::size_t index, Tile& tile) override { vectorised<maximise>(*this, index, tile); }
+  void collect(std::size_t index, Tile& tile, bool /*last*/) override { vectorised<maximise>(*this, index, tile); }
   void update(const Control& /*control*/) override {}
 
  private:

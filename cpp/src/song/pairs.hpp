@@ -37,11 +37,11 @@ TIMESEP_INLINE Stokes stokes(const Complex& a, const Complex& b) {
   return {a * conj(b) * (unit + unit), (first - second) * unit};
 }
 
-/// The log density of `u`. The length of `centre` is cut to 1, and then multiplied by `sharpness`.
-TIMESEP_INLINE Lanes log_density(const Stokes& u, const Stokes& centre, float sharpness) {
+/// The density of `u`. The length of `centre` is cut to 1, and then multiplied by `sharpness`.
+TIMESEP_INLINE Lanes density(const Stokes& u, const Stokes& centre, float sharpness) {
   const Lanes length = dot(centre, centre), scale = sharpness / sqrt(max(length, 1.0F));
   const Lanes gap = 1.0F - dot(centre, u) * scale;
-  return log((1.0F - length * scale * scale) / (gap * gap));
+  return (1.0F - length * scale * scale) / (gap * gap);
 }
 
 /// Of the two bins at one distance from each bin of a tile: their sum, and the cross term of the upper less the lower.

@@ -68,8 +68,9 @@ class SingerModel final : public Model {
     vectorised<set_prior>(*this, index, tile);
   }
 
-  void collect(std::size_t index, Tile& tile) override {
+  void collect(std::size_t index, Tile& tile, bool last) override {
     vectorised<collect_presence>(*this, index, tile);
+    if (last) vectorised<collect_scores>(*this, index, tile);
     wide() ? vectorised<collect_sums<true>>(*this, index, tile) : vectorised<collect_sums<false>>(*this, index, tile);
   }
 
@@ -93,10 +94,12 @@ class SingerModel final : public Model {
  private:
   [[nodiscard]] bool wide() const { return options_.aperture == Aperture::kWide; }
 
-  /// The observations are (pairs, frames). The turns are (singers, pairs, blocks of eight frames).
+  /// The observations are (pairs, frames), the turns (singers, pairs, blocks of eight frames), and the rest (frames).
   struct Scratch {
     std::vector<Observation> observations;
     std::vector<Complex> turns;
+    std::vector<Stokes> centres;
+    std::vector<Lanes> densities;
   };
   static Observation* observations(Tile& tile, std::size_t pair) {
     return &std::any_cast<Scratch&>(tile.scratch).observations[pair * tile.frames];
@@ -120,15 +123,11 @@ class SingerModel final : public Model {
     for (std::size_t i = 1; i < turn_blocks(); ++i) turns[i] = turns[i - 1] * Complex{leap.real(), leap.imag()};
   }
 
-  [[nodiscard]] TIMESEP_INLINE Stokes load_stokes(const float* first) const {
-    return {{load(first), load(first + shape_.bins)}, load(first + 2 * shape_.bins)};
-  }
   /// Zero beyond either end of the band.
   [[nodiscard]] TIMESEP_INLINE Stokes pattern(std::size_t row, std::size_t index) const {
     if (index >= shape_.tiles()) return {};
-    const float* sums = &totals_[row * 4 * shape_.bins + index * kTile];
-    return (load_stokes(&singers_.patterns[row * 3 * shape_.bins + index * kTile]) + load_stokes(sums) * options_.own) *
-           (1.0F / (1.0F + load(sums + 3 * shape_.bins) * options_.own));
+    const float* first = &singers_.patterns[row * 3 * shape_.bins + index * kTile];
+    return {{load(first), load(first + shape_.bins)}, load(first + 2 * shape_.bins)};
   }
   [[nodiscard]] TIMESEP_INLINE Around patterns_around(std::size_t row, std::size_t index) const {
     return around(pattern(row, index - 1), pattern(row, index), pattern(row, index + 1));
@@ -139,19 +138,26 @@ class SingerModel final : public Model {
     const std::size_t n = shape_.channels, frames = tile.frames;
     if (!tile.scratch.has_value()) {
       tile.scratch =
-          Scratch{std::vector<Observation>(pairs_.size() * frames), std::vector<Complex>(rows_ * turn_blocks())};
+          Scratch{std::vector<Observation>(pairs_.size() * frames), std::vector<Complex>(rows_ * turn_blocks()),
+                  std::vector<Stokes>(frames), std::vector<Lanes>(frames)};
     }
     Observation* first = observations(tile, 0);
     tile.active.clear();
     const std::size_t lower = index > 0 ? index - 1 : index, upper = std::min(index + 1, shape_.tiles() - 1);
     for (std::size_t t = 0; t < frames; ++t) {
-      if (sum(tile.weights[t]) < least_weight_) continue;
+      if (sum(tile.weights[t]) >= least_weight_) tile.active.push_back(t);
+    }
+    for (std::size_t i = 0; i < tile.active.size(); ++i) {
+      const std::size_t t = tile.active[i];
+      const std::size_t ahead =
+          std::min(upper + 1, shape_.tiles() - 1) * frames + t;  // Likely wanted by the next tile.
+      for (std::size_t m = 0; m < n; ++m) __builtin_prefetch(&cells_.values[ahead * n + m]);
       const Complex *x = &cells_.values[(index * frames + t) * n], *below = &cells_.values[(lower * frames + t) * n],
                     *above = &cells_.values[(upper * frames + t) * n];
       const Lanes &low = cells_.weights[lower * frames + t], &high = cells_.weights[upper * frames + t];
       for (std::size_t pair = 0; pair < pairs_.size(); ++pair) {
         const auto [a, b] = pairs_[pair];
-        Observation& seen = first[pair * frames + tile.active.size()];
+        Observation& seen = first[pair * frames + i];
         seen.own = stokes(x[a], x[b]);
         seen.live = if_less(0.0F, min(norm(x[a]), norm(x[b])), 1.0F);
         if constexpr (Wide) {
@@ -160,7 +166,6 @@ class SingerModel final : public Model {
           seen.near = mean_around(low, tile.weights[t], high);
         }
       }
-      tile.active.push_back(t);
     }
   }
 
@@ -171,6 +176,9 @@ class SingerModel final : public Model {
     // The pairs share their channels, so together they count as no more than the channels less one.
     const float worth = static_cast<float>(model.shape_.channels - 1) / static_cast<float>(pairs);
     const float sharpness = model.options_.sharpness;
+    auto& scratch = std::any_cast<Scratch&>(tile.scratch);
+    Stokes* __restrict centres = scratch.centres.data();
+    Lanes* __restrict densities = scratch.densities.data();
     std::fill_n(tile.scores.begin(), model.singers_.count * count, Lanes());
     for (std::size_t i = 0; i < count; ++i) {
       const Lanes noise_share = max(1.0F - tile.weights[tile.active[i]], 1e-4F);
@@ -179,31 +187,37 @@ class SingerModel final : public Model {
     for (std::size_t row = 0; row < model.rows_ && count > 0; ++row) {
       const Observation* __restrict seen = observations(tile, row % pairs);
       Lanes* __restrict scores = &tile.scores[row / pairs * count];
-      const Stokes steady = model.pattern(row, index);
-      if constexpr (!Wide) {
-        for (std::size_t i = 0; i < count; ++i) {
-          scores[i] += log_density(seen[i].own, steady, sharpness) * (seen[i].live * worth);
-        }
-        continue;
+      // Short loops, since the processor overlaps the divisions of several frames only if they are close together.
+      if constexpr (Wide) {
+        model.foretell(index, row, tile, centres);
+        for (std::size_t i = 0; i < count; ++i) densities[i] = density(seen[i].own, centres[i], sharpness);
+      } else {
+        const Stokes steady = model.pattern(row, index);
+        for (std::size_t i = 0; i < count; ++i) densities[i] = density(seen[i].own, steady, sharpness);
       }
-      const float* kernel = &model.singers_.kernels[row * 3 * kTaps];
-      const Stokes expected = convolve(kernel, model.patterns_around(row, index));
-      float cross_size = 0, balance_size = 0;
-      for (std::size_t j = 0; j < 3 * kTaps; j += 3) {
-        cross_size += 2 * std::sqrt(kernel[j] * kernel[j] + kernel[j + 1] * kernel[j + 1]);
-        balance_size += 2 * std::abs(kernel[j + 2]);
-      }
-      Complex* turns = model.turns(tile, row);
-      model.set_turns(index, row, turns);
-      for (std::size_t i = 0; i < count; ++i) {
-        const Lanes near = seen[i].near;
-        const Lanes cross_gain = 1.0F / (1.0F + near * cross_size), balance_gain = 1.0F / (1.0F + near * balance_size);
-        const Stokes heard = convolve(kernel, seen[i].neighbours);
-        const Complex still = steady.cross - expected.cross * (near * cross_gain);
-        const Stokes centre{still * turn_at(turns, tile.active[i]) + heard.cross * cross_gain,
-                            steady.balance + (heard.balance - expected.balance * near) * balance_gain};
-        scores[i] += log_density(seen[i].own, centre, sharpness) * (seen[i].live * worth);
-      }
+      for (std::size_t i = 0; i < count; ++i) scores[i] += log(densities[i]) * (seen[i].live * worth);
+    }
+  }
+
+  /// The centre of a singer's density in each active frame: r of `pairs.hpp`.
+  TIMESEP_INLINE void foretell(std::size_t index, std::size_t row, Tile& tile, Stokes* __restrict centres) const {
+    const Observation* __restrict seen = observations(tile, row % pairs_.size());
+    const float* kernel = &singers_.kernels[row * 3 * kTaps];
+    const Stokes steady = pattern(row, index), expected = convolve(kernel, patterns_around(row, index));
+    float cross_size = 0, balance_size = 0;
+    for (std::size_t j = 0; j < 3 * kTaps; j += 3) {
+      cross_size += 2 * std::sqrt(kernel[j] * kernel[j] + kernel[j + 1] * kernel[j + 1]);
+      balance_size += 2 * std::abs(kernel[j + 2]);
+    }
+    Complex* phases = turns(tile, row);
+    set_turns(index, row, phases);
+    for (std::size_t i = 0; i < tile.active.size(); ++i) {
+      const Lanes near = seen[i].near;
+      const Lanes cross_gain = 1.0F / (1.0F + near * cross_size), balance_gain = 1.0F / (1.0F + near * balance_size);
+      const Stokes heard = convolve(kernel, seen[i].neighbours);
+      const Complex still = steady.cross - expected.cross * (near * cross_gain);
+      centres[i] = {still * turn_at(phases, tile.active[i]) + heard.cross * cross_gain,
+                    steady.balance + (heard.balance - expected.balance * near) * balance_gain};
     }
   }
 
@@ -242,6 +256,18 @@ class SingerModel final : public Model {
       for (std::size_t k = 0; k < tile.classes; ++k) {
         const float found = sum(tile.masses[k * count + i] * amplitude);
         next[k * stride + t] = found + kOvershoot * (found - tile.prior[k * frames + t] * total);
+      }
+    }
+  }
+
+  TIMESEP_INLINE static void collect_scores(SingerModel& model, std::size_t index, const Tile& tile) {
+    const std::size_t count = tile.active.size(), singers = model.singers_.count;
+    for (std::size_t owner = 0; owner < singers; ++owner) {
+      for (std::size_t judge = 0; judge < singers; ++judge) {
+        Lanes total;
+        for (std::size_t i = 0; i < count; ++i)
+          total += tile.masses[owner * count + i] * tile.scores[judge * count + i];
+        model.fit_.scores[(index * singers + owner) * singers + judge] = sum(total);
       }
     }
   }
@@ -376,10 +402,12 @@ SingerFit fit_singers(const Spectrogram& spectrogram, Singers start, const Singe
   require(options.sharpness >= 0 && options.sharpness <= 0.9999F, "sharpness is ", options.sharpness,
           "; give 0 to 0.9999");
   require(options.rivalry >= 0 && options.rivalry <= 100, "rivalry is ", options.rivalry, "; give 0 to 100");
-  require(options.own >= 0 && options.own <= 100, "own is ", options.own, "; give 0 to 100");
   require(std::abs(options.background) <= 100, "background is ", options.background, "; give -100 to 100");
 
-  SingerFit fit{std::move(start), std::vector<float>(2 * rows * 4 * shape.bins), {}};
+  SingerFit fit{std::move(start),
+                std::vector<float>(2 * rows * 4 * shape.bins),
+                std::vector<float>(shape.tiles() * count * count),
+                {}};
   if (options.masks) fit.masks.resize((count + 1) * shape.frames() * shape.bins);
   SingerModel model(spectrogram.cells(), fit, options);
   run_em(model, shape, count + 1, options.iterations, options.masks ? fit.masks.data() : nullptr, control);

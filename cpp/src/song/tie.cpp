@@ -11,7 +11,7 @@ namespace timesep::song {
 namespace {
 
 // All are fitted to simulated seas.
-constexpr float kLagMargin = 8;     // A lag is kept in so far as its power passes this multiple of `lag_noise`.
+constexpr float kLagMargin = 16;    // A lag is kept in so far as its power passes this multiple of `lag_noise`.
 constexpr float kMemory = 1.2F;     // The last estimate of a bin counts as this many cells.
 constexpr float kSmoothing = 0.2F;  // A smooth parameter is a mean over about this share of the frequency on each side.
 constexpr float kWholeBand = 0.1F;  // The weight of the mean over all frequencies, beside a band of the usual size.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.song._block import Block
+from timesep.song._block import OVERLAP, Block
 from timesep.song._evidence import lag_power
 
 FRAME = 1.024
@@ -14,14 +14,16 @@ FRAME = 1.024
 _LONGEST_LAG = 0.4  # Of a frame. Frames are doubled, up to twice, until they hold the lags so well.
 _LOUD, _LEAST_LOUD = 20.0, 2e-4  # Song has cells this many times their background, and this share of all.
 _LEAST_LAG_POWER = 100.0
-_STRETCH = 24  # Frames for which a moving singer's lags hold.
+_STRETCH = 6  # Lengths of a frame for which a moving singer's lags hold.
 _NEAR_HZ, _FAR_HZ = 4, (41, 59, 83)
 _LEAST_COMPACTNESS = 0.42  # A 1 m frame and a vector sensor gave over 0.5, and a 5 m frame under 0.4.
 
 
 def sings(block: Block) -> bool:
     """Song rises far above the steady noise, and unlike a gust or a snap it does so in a few bins at a time."""
-    weights = block.spectrogram(FRAME).weights()[2:-3]  # Frames that hang over an end smear steady tones.
+    weights = block.spectrogram(FRAME, overlap_for(FRAME)).weights()[
+        1:-2
+    ]  # Frames that hang over an end smear steady tones.
     quiet = 1 - weights
     usual = np.median(quiet[:, :: max(quiet.shape[1] // 256, 1)], axis=1, keepdims=True)
     return bool(np.mean(quiet * np.float32(_LOUD / 2) < usual) >= _LEAST_LOUD)
@@ -32,20 +34,30 @@ def frame_for(longest_lag: float) -> float:
     return FRAME * 2.0 ** int(np.ceil(np.log2(np.clip(longest_lag / _LONGEST_LAG / FRAME, 1, 4))))
 
 
+def overlap_for(seconds: float) -> int:
+    """Frames over each sample in the search. Two are enough, unless frames are so long that a block has few."""
+    return 2 if seconds <= FRAME else OVERLAP
+
+
 def survey(block: Block, seconds: float) -> tuple[list[int], bool]:
     """The channels that hear the same sound as another, at lags that hold for some seconds; and whether the array is
     compact, so that bins far apart in a frame have nearly the same cross-spectrum."""
-    spectrogram, agreeing = block.spectrogram(seconds), set[int]()
+    overlap, agreeing = overlap_for(seconds), set[int]()
+    spectrogram = block.spectrogram(seconds, overlap)
     near = far = 0.0
     for pair in _core.song_pairs(spectrogram.channels):
         cross = spectrogram.cross_spectra(*pair)
-        stretches = np.array([part.sum(axis=0) for part in np.array_split(cross, -(-len(cross) // _STRETCH))])
+        stretches = np.array(
+            [part.sum(axis=0) for part in np.array_split(cross, -(-len(cross) // (_STRETCH * overlap)))]
+        )
         if lag_power(np.vstack([stretches, stretches.sum(axis=0)])).max() > _LEAST_LAG_POWER:
             agreeing.update(pair)
-            coherence = np.abs(_correlations(cross[::4], round(_NEAR_HZ * seconds))).sum()
+            coherence = np.abs(_correlations(cross[::overlap], round(_NEAR_HZ * seconds))).sum()
             near += coherence**2
-            far += coherence * np.mean([_correlations(cross[::4], round(hz * seconds)).real.sum() for hz in _FAR_HZ])
-    return sorted(agreeing), far > _LEAST_COMPACTNESS * near
+            far += coherence * np.mean(
+                [_correlations(cross[::overlap], round(hz * seconds)).real.sum() for hz in _FAR_HZ]
+            )
+    return sorted(agreeing), bool(far > _LEAST_COMPACTNESS * near)
 
 
 def _correlations(cross: NDArray[np.complex64], bins: int) -> NDArray[np.complex64]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from timesep import _core
 from timesep._control import Progress
-from timesep.song._block import Block, Floats
+from timesep.song._block import OVERLAP, Block, Floats
 
 
 class _Settings(NamedTuple):
@@ -18,14 +18,12 @@ class _Settings(NamedTuple):
     share: float
     sharpness: float
     background: float
-    own: float = 0
-    rivalry: float = 0
 
 
 _SETTINGS = {  # By whether the array is compact, and whether the singers are already apart.
-    (False, False): _Settings(reach=60, share=0.45, sharpness=0.95, background=0.7, rivalry=1),
-    (False, True): _Settings(reach=50, share=0.6, sharpness=0.95, background=1.0, own=0.15),
-    (True, False): _Settings(reach=80, share=0.3, sharpness=0.99, background=0.2),
+    (False, False): _Settings(reach=60, share=0.5, sharpness=0.95, background=0.7),
+    (False, True): _Settings(reach=50, share=0.6, sharpness=0.95, background=1.0),
+    (True, False): _Settings(reach=80, share=0.5, sharpness=0.99, background=0.2),
     (True, True): _Settings(reach=32, share=0.6, sharpness=0.99, background=0.2),
 }
 
@@ -35,6 +33,8 @@ class Classes:
     """The state of EM on one spectrogram of a block. `timesep/song.hpp` describes the arrays."""
 
     seconds: float
+    overlap: int
+    """Frames over each sample."""
     compact: bool
     presence: Floats
     """The last row is the background's."""
@@ -42,10 +42,18 @@ class Classes:
     patterns: Floats | None = None
     kernels: Floats | None = None
     sums: Floats | None = None
+    scores: Floats | None = None
     masks: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.drift)
+
+    @property
+    def _framing(self) -> tuple[float, int, bool]:
+        return self.seconds, self.overlap, self.compact
+
+    def spectrogram(self, block: Block) -> _core.Spectrogram:
+        return block.spectrogram(self.seconds, self.overlap)
 
     def without(self, index: int, heir: int) -> Self:
         """One class fewer. Its cells go to `heir`, which may be the background."""
@@ -54,14 +62,30 @@ class Classes:
         assert self.patterns is not None
         assert self.kernels is not None
         kept = np.arange(len(self)) != index
-        return type(self)(
-            self.seconds, self.compact, presence, self.drift[kept], self.patterns[kept], self.kernels[kept]
-        )
+        return type(self)(*self._framing, presence, self.drift[kept], self.patterns[kept], self.kernels[kept])
 
-    def fit(self, block: Block, iterations: int, progress: Progress | None = None, *, finish: bool = False) -> Self:
-        """More EM. To `finish` is to fit singers that are already apart more closely, and to keep the masks."""
+    def halved(self, shares: Floats) -> Self:
+        """Each class as two, which take the (classes, 2, frames) `shares` of its cells."""
+        assert self.kernels is not None
+        halves = (self.presence[:-1, None] * shares[:, :, None]).reshape(-1, *self.presence.shape[1:])
+        presence = np.concatenate([halves, self.presence[-1:]])
+        return type(self)(*self._framing, presence, self.drift.repeat(2, axis=0), None, self.kernels.repeat(2, axis=0))
+
+    def fit(
+        self,
+        block: Block,
+        iterations: int,
+        progress: Progress | None = None,
+        *,
+        rivals: bool = False,
+        finish: bool = False,
+    ) -> Self:
+        """More EM. To `finish` is to take in more of the faint cells, and to keep the masks.
+
+        `rivals` may not share lags. That drives guesses apart, but hides that two classes are one singer.
+        """
         settings = _SETTINGS[self.compact, finish]
-        found = block.spectrogram(self.seconds).fit_singers(
+        found = self.spectrogram(block).fit_singers(
             self.presence,
             self.drift,
             self.patterns,
@@ -72,16 +96,17 @@ class Classes:
             share=settings.share,
             sharpness=settings.sharpness,
             background=settings.background,
-            own=settings.own,
-            rivalry=settings.rivalry,
+            rivalry=float(rivals and not self.compact),
             masks=finish,
             threads=block.threads,
             progress=progress,
         )
-        return type(self)(self.seconds, self.compact, *found)
+        return type(self)(*self._framing, *found)
 
     def extended(self, spectrogram: _core.Spectrogram) -> Self:
-        """The same presence for the block at a higher rate. Above its band, each frame is shared out as below."""
-        presence = self.presence.take(np.arange(spectrogram.frames), axis=2, mode="clip")
+        """The same presence in the frames of rendering. Above its band, each frame is shared out as below."""
+        places = np.arange(spectrogram.frames) * self.overlap / OVERLAP
+        before, after = (self.presence.take(to(places).astype(int), axis=2, mode="clip") for to in (np.floor, np.ceil))
+        presence = before + after
         above = presence.mean(axis=1, keepdims=True).repeat(spectrogram.bins // _core.SONG_TILE - presence.shape[1], 1)
-        return type(self)(self.seconds, self.compact, np.concatenate([presence, above], axis=1), self.drift)
+        return type(self)(self.seconds, OVERLAP, self.compact, np.concatenate([presence, above], axis=1), self.drift)

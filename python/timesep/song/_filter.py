@@ -23,8 +23,8 @@ class _Filter(NamedTuple):
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and their mean is better than either. Fitted to simulated seas.
-_LONG, _SHORT = _Filter(2.0, 3, 0.6), _Filter(0.25, 1, 0.7)
-_ITERATIONS = 4
+_LONG, _SHORT = _Filter(2.0, 3, 0.55), _Filter(0.25, 1, 0.7)
+_OVERLAP, _ITERATIONS = 3, 5
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
 
@@ -33,6 +33,7 @@ class Presence:
     """What the search found, in little room."""
 
     seconds: float
+    overlap: int
     compact: bool
     presence: NDArray[np.float16]
     """As in `Classes`, with each two tiles joined."""
@@ -44,13 +45,15 @@ class Presence:
     @classmethod
     def of(cls, classes: Classes, odds: NDArray[np.float64]) -> Self:
         presence = (classes.presence[:, ::2] + classes.presence[:, 1::2]).clip(0, 6e4)
-        return cls(classes.seconds, classes.compact, presence.astype(np.float16), classes.drift, odds)
+        return cls(classes.seconds, classes.overlap, classes.compact, presence.astype(np.float16), classes.drift, odds)
 
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         block.remove_snaps()
         spectrogram = block.spectrogram(self.seconds)
         presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in [*groups, [-1]]])
-        start = Classes(self.seconds, self.compact, presence.repeat(2, axis=1), self.drift[[one[0] for one in groups]])
+        start = Classes(
+            self.seconds, self.overlap, self.compact, presence.repeat(2, axis=1), self.drift[[one[0] for one in groups]]
+        )
         classes = start.extended(spectrogram).fit(block, _ITERATIONS, stage(progress, 0.1, 0.4), finish=True)
         assert classes.masks is not None
         guess_solo(block, self.seconds, classes.masks)
@@ -64,7 +67,7 @@ class Presence:
         del classes, spectrogram
 
         def refined(images: Floats, how: _Filter, progress: Progress | None) -> Floats:
-            return block.spectrogram(how.frames * self.seconds).wiener_filter(
+            return block.spectrogram(how.frames * self.seconds, _OVERLAP).wiener_filter(
                 images,
                 drift,
                 iterations=how.iterations,

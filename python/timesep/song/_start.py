@@ -8,22 +8,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.song._block import OVERLAP, Floats
+from timesep.song._block import Floats
+from timesep.song._classes import Classes
 
 _RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the difference of two paths.
 _TINY = np.float32(1e-9)
 
 
-def guess_activity(spectrogram: _core.Spectrogram, count: int, compact: bool, threads: int) -> Floats:
+def guess_activity(spectrogram: _core.Spectrogram, overlap: int, count: int, compact: bool, threads: int) -> Floats:
     """(2 count, frames): how much of each frame goes to each guess."""
     cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
-    kinds = [_by_likeness(cross, spectrogram.weights(), 2 * count if compact else count, threads)]
+    kinds = [_by_likeness(cross, spectrogram.weights(), overlap, 2 * count if compact else count, threads)]
     if not compact:
         kinds.append(_by_lags(cross, count))
     return np.asarray(np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + 1e-6)
 
 
-def guess_drift(spectrogram: _core.Spectrogram, presence: Floats) -> NDArray[np.float64]:
+def guess_halves(spectrogram: _core.Spectrogram, classes: Classes, threads: int) -> Floats:
+    """(classes, 2, frames): how each class's frames would be shared out if it were two singers.
+
+    Singers that are mirrored about a pair have the same lags, and differ only in the phases of their rays. Those show
+    once the other singers' cells and the drift are taken out.
+    """
+    tiled = spectrogram.frames, -1, _core.SONG_TILE
+    cross = [spectrogram.cross_spectra(channel, 0).reshape(tiled) for channel in range(1, spectrogram.channels)]
+    weights, presence = spectrogram.weights().reshape(tiled), classes.presence.clip(0).swapaxes(1, 2)[..., None]
+    bins = (np.arange(weights.shape[1]) + 0.5) * _core.SONG_TILE
+    turns = (2 * np.pi / classes.overlap * np.outer(np.arange(spectrogram.frames), bins)).astype(np.float32)[..., None]
+    halves = []
+    for share, drift in zip(presence / (presence.sum(axis=0) + _TINY), classes.drift.tolist(), strict=False):
+        still = [
+            spectra * (share * (np.cos(rate * turns) + 1j * np.sin(rate * turns)))
+            for spectra, rate in zip(cross, drift[1:], strict=True)
+        ]
+        rows = [spectra.reshape(spectrogram.frames, -1) for spectra in (weights * share, *still)]
+        halves.append(_by_likeness(rows[1:], rows[0], classes.overlap, 2, threads) ** 2 + _TINY)
+    return np.asarray(halves / np.sum(halves, axis=1, keepdims=True))
+
+
+def guess_drift(spectrogram: _core.Spectrogram, classes: Classes, threads: int) -> NDArray[np.float64]:
     """(classes, channels): the rate of change of delay that best explains how each class's cross-spectra turn.
 
     A delay that changes at rate r turns bin f by r · f cycles in a frame's length. So for each rate this sums the
@@ -32,17 +55,20 @@ def guess_drift(spectrogram: _core.Spectrogram, presence: Floats) -> NDArray[np.
     from scipy.fft import fft
     from scipy.ndimage import uniform_filter1d
 
-    bands, size = 32, 256
+    presence, overlap = classes.presence, classes.overlap
+    bands, size = 32, 64 * overlap
     shares = uniform_filter1d(presence[:, : presence.shape[1] // 2], 5, axis=1).clip(0) + _TINY
-    shares = (shares / shares.sum(axis=0))[:, :, None]
+    shares = (shares / shares.sum(axis=0))[:-1, :, None]
     centres = (np.arange(bands) + 0.5) * spectrogram.bins / 2 / bands
-    turns = np.rint(-size / OVERLAP * _RATES[:, None] * centres).astype(int) % size
-    drift = np.zeros((len(presence), spectrogram.channels))
+    turns = np.rint(-size / overlap * _RATES[:, None] * centres).astype(int) % size
+    drift = np.zeros((len(classes), spectrogram.channels))
     for channel in range(1, spectrogram.channels):
         cross = spectrogram.cross_spectra(channel, 0)[:, : spectrogram.bins // 2 : 2].T
         cross = np.ascontiguousarray(cross).reshape(shares.shape[1], -1, spectrogram.frames)
         for k, share in enumerate(shares):
-            power = (np.abs(fft(cross * share, size)) ** 2).reshape(bands, -1, size).sum(axis=1)
+            parts = fft(cross * share, size, workers=threads or -1).view(np.float32).reshape(bands, -1, 2 * size)
+            squares = np.einsum("bft,bft->bt", parts, parts)
+            power = squares[:, ::2] + squares[:, 1::2]
             power -= power.mean(axis=1, keepdims=True)
             scores = power[np.arange(bands), turns].sum(axis=1)
             if scores.max() > 1.3 * scores[len(_RATES) // 2]:
@@ -71,12 +97,12 @@ def _by_lags(cross: list[NDArray[np.complex64]], count: int) -> Floats:
     return np.asarray((activity * shapes.sum(axis=1)).T[1:])
 
 
-def _by_likeness(cross: list[NDArray[np.complex64]], weights: Floats, count: int, threads: int) -> Floats:
+def _by_likeness(cross: list[NDArray[np.complex64]], weights: Floats, overlap: int, count: int, threads: int) -> Floats:
     """Factors a in likeness[i, j] = shared[i, j] · Σ_k a[k, i] a[k, j], over the frames that do not overlap."""
     shared = _core.song_gram(weights, threads=threads)
     likeness = np.mean([_core.song_gram(spectra.view(np.float32), threads=threads) for spectra in cross], axis=0)
     frames = np.arange(len(shared))
-    trust = (np.abs(frames[:, None] - frames) >= OVERLAP) * shared / (shared + shared.mean() / 10 + _TINY)
+    trust = (np.abs(frames[:, None] - frames) >= overlap) * shared / (shared + shared.mean() / 10 + _TINY)
     alike, unlike, scale = trust * likeness.clip(0), trust * (-likeness).clip(0), trust * shared
     factors = np.random.default_rng(0).random((len(frames), count), np.float32) ** 2 * np.float32(0.3)
     for _ in range(60):

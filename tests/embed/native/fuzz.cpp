@@ -360,7 +360,6 @@ void fuzz_song(Draw& draw, const Control& control) {
                                         .reach = draw.whole<Size>(1, 9),
                                         .aperture = aperture,
                                         .share = draw.number(0.1, 1),
-                                        .own = static_cast<float>(draw.number(0, 1)),
                                         .rivalry = static_cast<float>(draw.number(0, 1)),
                                         .masks = draw.chance()};
       (void)song::fit_singers(cells, start, options, control);

@@ -73,7 +73,7 @@ bool singers(Draw& draw) {
   const song::Spectrogram cells(sound, 2, noise, framing);
   const auto masks = draw.numbers<float>(2 * cells.frames() * cells.bins(), 0, 1);
   const song::Singers start{2, draw.numbers<float>(3 * masks.size() / 2 / song::kTile, 0, 1), {0, 0, 0, 0}, {}, {}};
-  const song::SingerOptions options{.iterations = 3, .own = 0.4F, .rivalry = 1, .masks = true};
+  const song::SingerOptions options{.iterations = 3, .rivalry = 1, .masks = true};
   return same_on_threads("spectrogram",
                          [&](const Control& c) { return song::Spectrogram(sound, 2, noise, framing, c).power(); }) &&
          same_on_threads("gram", [&](const Control& c) { return song::gram(sound, 200, c); }) &&
