@@ -55,6 +55,8 @@ LIMITS = {
     "3, hydrophones 2 m apart": (3, {"spacing": 2}),
     "3, hydrophones 30 m apart": (3, {"spacing": 30}),
     "3, hydrophones 2 km apart": (3, SHELF | {"spacing": 2000, "distance": 2500}),
+    "2 mirrored about the pair": (2, SHELF | {"places": [(300, 400, 20), (330, -450, 30)]}),
+    "3 in a rough sea, 1 m tetrahedron": (3, SHELF | ROUGH | {"hydrophones": FRAME}),
     "3 for 10 s": (3, {"duration": 10}),
 }
 

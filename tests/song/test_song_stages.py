@@ -69,7 +69,7 @@ def test_an_e_step_is_that_of_an_angular_gaussian_for_each_pair(channels, seed):
     sound, pairs = white(channels, 600, seed), _core.song_pairs(channels)
     patterns = np.random.default_rng(seed).uniform(-0.5, 0.5, (2, len(pairs), 3, 32))
     spectrogram = transform(sound, 64, 4, 1)
-    masks, weights = fit_once(spectrogram, patterns, None, True)[-1], spectrogram.weights()
+    (*_, scores, masks), weights = fit_once(spectrogram, patterns, None, True), spectrogram.weights()
 
     x, logs = stft(sound, 64), 0
     for pair, (re, im, balance) in zip(pairs, 0.9 * patterns.transpose(1, 2, 0, 3), strict=True):
@@ -77,6 +77,10 @@ def test_an_e_step_is_that_of_an_angular_gaussian_for_each_pair(channels, seed):
         forms = np.einsum("itf,kfij,jtf->ktf", x[[*pair]].conj(), np.linalg.inv(matrices), x[[*pair]]).real
         logs -= (2 * np.log(forms) + np.log(np.linalg.det(matrices).real[:, None])) * (channels - 1) / len(pairs)
     np.testing.assert_allclose(masks[:2], weights * softmax(weights * logs, axis=0), atol=2e-3)
+    densities = logs + 2 * sum(np.log(np.sum(np.abs(x[[*pair]]) ** 2, axis=0)) for pair in pairs) * (
+        channels - 1
+    ) / len(pairs)
+    np.testing.assert_allclose(scores.sum(axis=0), np.einsum("jtf,ktf->jk", masks[:2], densities), atol=0.05)
 
 
 @given(st.integers(0, 9))

@@ -57,6 +57,14 @@ def test_hard_scenes(singers, options, least_db):
     assert sdr(found.images, scene(singers, 30.0, **options).images).mean() > least_db
 
 
+@pytest.mark.parametrize("clock_ppm", [0, 50])
+def test_singers_that_are_mirrored_about_a_pair_are_two(clock_ppm):
+    options = {"places": ((300, 400, 25), (330, -450, 40)), "clock_ppm": clock_ppm, "fs": 8000}
+    found = result(2, 30.0, **options)
+    assert found.n_sources == 2
+    assert sdr(found.images, scene(2, 30.0, **options).images).min() > 9
+
+
 def test_a_chorus_feeds_the_residual_and_gets_no_trusted_output():
     sound, found = scene(2, 30.0, chorus_db=-12), result(2, 30.0, chorus_db=-12)
     chorus = sound.audio - sound.images.sum(axis=0)

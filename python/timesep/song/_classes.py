@@ -65,9 +65,9 @@ class Classes:
         return type(self)(*self._framing, presence, self.drift[kept], self.patterns[kept], self.kernels[kept])
 
     def halved(self, shares: Floats) -> Self:
-        """Each class as two, which take the (classes, 2, frames) `shares` of its cells."""
+        """Each class as two, which take the (classes, 2, tiles or 1, frames or 1) `shares` of its cells."""
         assert self.kernels is not None
-        halves = (self.presence[:-1, None] * shares[:, :, None]).reshape(-1, *self.presence.shape[1:])
+        halves = (self.presence[:-1, None] * shares).reshape(-1, *self.presence.shape[1:])
         presence = np.concatenate([halves, self.presence[-1:]])
         return type(self)(*self._framing, presence, self.drift.repeat(2, axis=0), None, self.kernels.repeat(2, axis=0))
 

@@ -12,19 +12,19 @@ from timesep.song._evidence import cross_terms
 Matrix: TypeAlias = NDArray[np.float64]
 
 # The log odds that two classes are parts of one singer are a weighted sum of the terms of `_terms`. The weights, for a
-# wide and a compact array, are logistic regressions on some 400 simulated scenes, which had mirrored, faint and brief
-# singers among them.
+# wide and a compact array, are logistic regressions on the last steps of the search in some 350 simulated scenes, which
+# had mirrored, faint, brief and low-pitched singers among them.
 _WEIGHTS = {
-    "constant": (-3.25, -2.1),
-    "unlike": (-2.55, -2.55),
-    "same rays": (2.8, 0.0),
-    "foretold": (4.2, 0.7),
-    "small": (1.1, 0.5),
-    "faint": (2.8, 1.0),
-    "repeatable": (-1.2, -1.65),
-    "meanwhile": (-5.7, -0.9),
-    "same bands": (-4.6, -5.3),
-    "same units": (10.7, 11.1),
+    "constant": (-2.85, -2.1),
+    "unlike": (-2.7, -2.55),
+    "same rays": (3.0, 0.0),
+    "foretold": (4.5, 0.7),
+    "small": (0.85, 0.5),
+    "faint": (2.5, 1.0),
+    "repeatable": (-1.15, -1.65),
+    "meanwhile": (-6.4, -0.9),
+    "same bands": (-4.8, -5.3),
+    "same units": (11.1, 11.1),
 }
 # A near singer's energy is so many times the background's, but need not pass the greater share of the loudest
 # singer's, and must pass the lesser. Fitted to the same scenes.

@@ -13,7 +13,7 @@ from timesep.song._count import weakest
 from timesep.song._evidence import signatures
 from timesep.song._filter import Presence
 from timesep.song._method import Found
-from timesep.song._start import guess_activity, guess_drift, guess_halves
+from timesep.song._start import guess_activity, guess_drift, split_by_band, split_by_frame
 
 MOST_AT_ONCE = 8
 # These are fitted to simulated seas.
@@ -23,7 +23,7 @@ _SAME_DRIFT = 2e-5  # A pattern that was learnt at a rate of drift further off t
 
 
 def search(block: Block, seconds: float, compact: bool, least: int, most: int, progress: Progress) -> Found:
-    """From `least` to `most` singers. They are counted first, so where that count is right, giving it changes nothing."""
+    """From `least` to `most` singers. They are counted first, so giving a count that is found changes nothing."""
     classes = _start(block, seconds, compact, stage(progress, 0, 0.3))
     classes = _prune(block, classes, 1, MOST_AT_ONCE, stage(progress, 0.3, 0.5))
     halves = _split(block, classes, stage(progress, 0.5, 0.75))
@@ -34,6 +34,9 @@ def search(block: Block, seconds: float, compact: bool, least: int, most: int, p
         classes = _settle(block, halves, least, most, None)
     elif len(classes) > most:
         classes = _settle(block, classes, least, most, None)
+    if compact:
+        bands = _part(block, classes.halved(split_by_band(classes)), None)
+        classes = _settle(block, bands, len(classes), len(classes), None)
     assert classes.sums is not None
     return Found(Presence.of(classes, weakest(classes).odds), signatures(classes.sums), block.rate / 2, classes.drift)
 
@@ -70,7 +73,7 @@ def _start(block: Block, seconds: float, compact: bool, progress: Progress | Non
 
 def _split(block: Block, classes: Classes, progress: Progress | None) -> Classes:
     """Each class as two. That parts singers who were taken for one, and frees units that went to the wrong singer."""
-    shares = guess_halves(classes.spectrogram(block), classes, block.threads)
+    shares = split_by_frame(classes.spectrogram(block), classes, block.threads)
     return _part(block, classes.halved(shares), progress)
 
 

@@ -12,6 +12,7 @@ from timesep.song._block import Floats
 from timesep.song._classes import Classes
 
 _RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the difference of two paths.
+_LEAK = 0.05  # The share of a band that is left to the other half. Guessed.
 _TINY = np.float32(1e-9)
 
 
@@ -24,8 +25,8 @@ def guess_activity(spectrogram: _core.Spectrogram, overlap: int, count: int, com
     return np.asarray(np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + 1e-6)
 
 
-def guess_halves(spectrogram: _core.Spectrogram, classes: Classes, threads: int) -> Floats:
-    """(classes, 2, frames): how each class's frames would be shared out if it were two singers.
+def split_by_frame(spectrogram: _core.Spectrogram, classes: Classes, threads: int) -> Floats:
+    """(classes, 2, 1, frames): how each class's frames would be shared out if it were two singers.
 
     Singers that are mirrored about a pair have the same lags, and differ only in the phases of their rays. Those show
     once the other singers' cells and the drift are taken out.
@@ -43,7 +44,18 @@ def guess_halves(spectrogram: _core.Spectrogram, classes: Classes, threads: int)
         ]
         rows = [spectra.reshape(spectrogram.frames, -1) for spectra in (weights * share, *still)]
         halves.append(_by_likeness(rows[1:], rows[0], classes.overlap, 2, threads) ** 2 + _TINY)
-    return np.asarray(halves / np.sum(halves, axis=1, keepdims=True))
+    return np.asarray(halves / np.sum(halves, axis=1, keepdims=True))[:, :, None]
+
+
+def split_by_band(classes: Classes) -> Floats:
+    """(classes, 2, tiles, 1): each class's lower and upper bands, which hold half of its energy each.
+
+    A compact array hears all directions much alike at low frequencies, so a class can hold another singer's low band.
+    """
+    presence = classes.presence[:-1].clip(0)
+    below = np.cumsum(np.einsum("kbt,kbt->kb", presence, presence), axis=1)
+    lower = np.where(below < below[:, -1:] / 2, 1 - _LEAK, _LEAK).astype(np.float32)
+    return np.stack([lower, 1 - lower], axis=1)[..., None]
 
 
 def guess_drift(spectrogram: _core.Spectrogram, classes: Classes, threads: int) -> NDArray[np.float64]:
