@@ -24,7 +24,7 @@ class _Filter(NamedTuple):
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and their mean is better than either. Fitted to simulated seas.
 _LONG, _SHORT = _Filter(2.0, 3, 0.55), _Filter(0.25, 1, 0.7)
-_OVERLAP, _ITERATIONS = 3, 5
+_OVERLAP, _ITERATIONS = 3, 4  # Frames over each sample in the filters, and rounds of EM before them.
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
 

@@ -18,7 +18,7 @@ from timesep.song._start import guess_activity, guess_drift, split_by_band, spli
 MOST_AT_ONCE = 8
 # These are fitted to simulated seas.
 _GUESSES = 4  # Of each of two kinds.
-_BEFORE_DRIFT, _AFTER_DRIFT, _AFTER_MERGING, _TO_SETTLE = 3, 5, 2, 4  # Iterations.
+_BEFORE_DRIFT, _AFTER_DRIFT, _AFTER_MERGING, _TO_SETTLE = 3, 5, 2, 3  # Iterations.
 _SAME_DRIFT = 2e-5  # A pattern that was learnt at a rate of drift further off than this is learnt afresh.
 
 
