@@ -144,14 +144,13 @@ class SingerModel final : public Model {
     Observation* first = observations(tile, 0);
     tile.active.clear();
     const std::size_t lower = index > 0 ? index - 1 : index, upper = std::min(index + 1, shape_.tiles() - 1);
+    const std::size_t ahead = std::min(upper + 1, shape_.tiles() - 1);  // The next tile will read this one.
     for (std::size_t t = 0; t < frames; ++t) {
       if (sum(tile.weights[t]) >= least_weight_) tile.active.push_back(t);
     }
     for (std::size_t i = 0; i < tile.active.size(); ++i) {
       const std::size_t t = tile.active[i];
-      const std::size_t ahead =
-          std::min(upper + 1, shape_.tiles() - 1) * frames + t;  // Likely wanted by the next tile.
-      for (std::size_t m = 0; m < n; ++m) __builtin_prefetch(&cells_.values[ahead * n + m]);
+      for (std::size_t m = 0; m < n; ++m) __builtin_prefetch(&cells_.values[(ahead * frames + t) * n + m]);
       const Complex *x = &cells_.values[(index * frames + t) * n], *below = &cells_.values[(lower * frames + t) * n],
                     *above = &cells_.values[(upper * frames + t) * n];
       const Lanes &low = cells_.weights[lower * frames + t], &high = cells_.weights[upper * frames + t];
@@ -265,8 +264,9 @@ class SingerModel final : public Model {
     for (std::size_t owner = 0; owner < singers; ++owner) {
       for (std::size_t judge = 0; judge < singers; ++judge) {
         Lanes total;
-        for (std::size_t i = 0; i < count; ++i)
+        for (std::size_t i = 0; i < count; ++i) {
           total += tile.masses[owner * count + i] * tile.scores[judge * count + i];
+        }
         model.fit_.scores[(index * singers + owner) * singers + judge] = sum(total);
       }
     }

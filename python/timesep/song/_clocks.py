@@ -20,13 +20,13 @@ _TOP_BIN = 8192  # 2 kHz.
 # These are fitted to simulated seas.
 _SPREAD = 15  # Pooled lags that hold most of one singer's rays.
 _SWELL = 125  # Pooled lags that hold all of them.
-_LEAST_AGREEMENT = 2.0  # Chance reached 1.3, and the loudest singer 4 or more.
+_LEAST_AGREEMENT = 2.0  # Chance reached 1.1, and the loudest singer 3 or more.
 _LEAST_BESIDE = 1.35  # For another singer, which is sought among fewer lags.
 _OVER_CHANCE = 1.5  # And it must be so many times the best at lags too far off to be a singer's.
 _LEAST_ECHO = 0.8  # For a channel with itself, which is sought among fewer still.
 _WEAKEST = 0.15  # Of the best agreement: what is less is a side lobe, or a far singer.
 _LONG_LAGS = slice(10, 125)  # Pooled lags: 0.04 to 0.5 s.
-_MOST_LOPSIDED = 1.4  # A 2 m pair gave up to 0.8, and a 300 m pair 2.2 or more.
+_MOST_LOPSIDED = 2.6  # A 2 m pair gave up to 1.7, and a 300 m pair 4.9 or more.
 # These are guessed.
 _WIDEST = 2.8  # Seconds between the lags of two singers, on hydrophones 2 km apart.
 _TOLERANCE = 0.25  # Seconds of misalignment that cost less than the ends that a shift leaves without a partner.

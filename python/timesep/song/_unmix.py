@@ -54,7 +54,7 @@ class Unmixing:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Chorus:
-    """The singers of a recording, found but not yet rendered. It keeps about 25 MB an hour for three singers."""
+    """The singers of a recording, found but not yet rendered. It keeps up to 25 MB an hour for three singers."""
 
     fs: float
     frames: int
