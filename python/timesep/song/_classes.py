@@ -101,7 +101,7 @@ class Classes:
             threads=block.threads,
             progress=progress,
         )
-        return type(self)(*self._framing, *found)
+        return type(self)(self.seconds, self.overlap, self.compact, *found)
 
     def extended(self, spectrogram: _core.Spectrogram) -> Self:
         """The same presence in the frames of rendering. Above its band, each frame is shared out as below."""
