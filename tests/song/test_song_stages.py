@@ -58,7 +58,7 @@ def stokes(x, a, b):
 
 def fit_once(spectrogram, patterns, kernels, compact):
     presence, drift = np.ones((3, 4, spectrogram.frames)), np.zeros((2, spectrogram.channels))
-    options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "own": 0, "rivalry": 0}
+    options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "rivalry": 0}
     return spectrogram.fit_singers(
         presence, drift, patterns, kernels, compact=compact, masks=True, threads=1, progress=None, **options
     )
@@ -69,7 +69,7 @@ def test_an_e_step_is_that_of_an_angular_gaussian_for_each_pair(channels, seed):
     sound, pairs = white(channels, 600, seed), _core.song_pairs(channels)
     patterns = np.random.default_rng(seed).uniform(-0.5, 0.5, (2, len(pairs), 3, 32))
     spectrogram = transform(sound, 64, 4, 1)
-    masks, weights = fit_once(spectrogram, patterns, None, True)[-1], spectrogram.weights()
+    (*_, scores, masks), weights = fit_once(spectrogram, patterns, None, True), spectrogram.weights()
 
     x, logs = stft(sound, 64), 0
     for pair, (re, im, balance) in zip(pairs, 0.9 * patterns.transpose(1, 2, 0, 3), strict=True):
@@ -77,6 +77,10 @@ def test_an_e_step_is_that_of_an_angular_gaussian_for_each_pair(channels, seed):
         forms = np.einsum("itf,kfij,jtf->ktf", x[[*pair]].conj(), np.linalg.inv(matrices), x[[*pair]]).real
         logs -= (2 * np.log(forms) + np.log(np.linalg.det(matrices).real[:, None])) * (channels - 1) / len(pairs)
     np.testing.assert_allclose(masks[:2], weights * softmax(weights * logs, axis=0), atol=2e-3)
+    densities = logs + 2 * sum(np.log(np.sum(np.abs(x[[*pair]]) ** 2, axis=0)) for pair in pairs) * (
+        channels - 1
+    ) / len(pairs)
+    np.testing.assert_allclose(scores.sum(axis=0), np.einsum("jtf,ktf->jk", masks[:2], densities), atol=0.05)
 
 
 @given(st.integers(0, 9))
@@ -101,7 +105,7 @@ def test_on_a_wide_array_the_bins_on_either_side_move_the_pattern(seed):
 def test_either_prior_learns_a_pure_delay(compact):
     sound = white(1, 60001)[0]
     spectrogram = transform(np.array([sound[1:], sound[:-1]]), 1024, 4, 1)
-    options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "own": 0, "rivalry": 0, "masks": False}
+    options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "rivalry": 0, "masks": False}
     start = np.ones((2, 64, spectrogram.frames)), np.zeros((1, 2)), None, None
     re, im, _ = spectrogram.fit_singers(*start, iterations=2, compact=compact, threads=1, progress=None, **options)[2][
         0, 0
