@@ -83,7 +83,7 @@ def first_fit(clicks: Candidates) -> tuple[Candidate, Mask]:
 def refit(clicks: Candidates, before: Candidate) -> Candidate:
     """`before`, carried over to other candidates of the same sound."""
     features, level = before.parameters.features, before.sample.described[_LEVEL]
-    features[_LEVEL] = features[_LEVEL].replace(edges=level.edges, clutter=level.clutter)
+    features[_LEVEL] = features[_LEVEL].replace(edges=level.edges, clutter=level.clutter, shares=level.shares)
     start = before.parameters.replace(features=features, clutter=before.parameters.clutter.replace(dead_time=0.0))
     return _with_reflections(_fit(sample_of(clicks, before.sample.described), start))
 
@@ -109,7 +109,7 @@ def _with_reflections(fit: Candidate) -> Candidate:
     gains = _REFLECTIONS * (near @ louder / near.sum(axis=1)) ** 2 / (sample.gap * fit.parameters.clutter.rate)
     telling = level.telling or bool(gains.max() > 1)
     gains += np.take(level.clutter, np.searchsorted(level.edges, middles))
-    features[_LEVEL] = level.replace(telling=telling, edges=edges[1:-1].tolist(), clutter=gains.tolist())
+    features[_LEVEL] = level.replace(telling=telling, edges=edges[1:-1].tolist(), clutter=gains.tolist(), shares=[])
     # A train may begin at any pace that one glides through, as into a buzz.
     gaps = (np.diff(sample.times[own]) for own in groups(fit.labelling.trains) if len(own) > _GLIDE)
     spread = max([_SPREAD, *(np.log(one + 1e-9).std() for one in gaps)])
