@@ -309,7 +309,7 @@ class Feature:
     """
     How one feature is spread, and how it wanders for each source.
     """
-    fields: typing.ClassVar[list] = ['origin', 'unit', 'turn', 'noise', 'least_noise', 'wander', 'outliers', 'telling', 'knots', 'log_density', 'edges', 'clutter', 'kind', 'cells', 'regression', 'recent', 'bandwidth', 'echo_shift', 'echo_noise']
+    fields: typing.ClassVar[list] = ['origin', 'unit', 'turn', 'noise', 'least_noise', 'wander', 'outliers', 'telling', 'knots', 'log_density', 'edges', 'clutter', 'kind', 'cells', 'regression', 'recent', 'shares', 'bandwidth', 'echo_shift', 'echo_noise']
     kind: Kind
     telling: bool
     def __getstate__(self) -> dict:
@@ -407,6 +407,12 @@ class Feature:
         ...
     @regression.setter
     def regression(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
+        ...
+    @property
+    def shares(self) -> list[float]:
+        ...
+    @shares.setter
+    def shares(self, arg1: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]) -> None:
         ...
     @property
     def turn(self) -> float:
