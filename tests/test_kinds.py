@@ -52,7 +52,7 @@ def test_the_detectors_features_have_their_kinds():
     sound[4000::8000] += 0.5
     names = list(timesep.detect(sound, 16000).features)
     telling = {name: kind for name, kind in zip(names, kinds_of(names, None), strict=True) if kind != "other"}
-    assert telling == {"level_db": "level", "delay_2_ms": "position"}
+    assert telling == {"level_db": "level", "snr_db": "level", "delay_2_ms": "position"}
 
 
 def test_a_stated_kind_overrules_the_name():

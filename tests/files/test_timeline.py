@@ -112,8 +112,20 @@ def test_consecutive_files_read_as_one_although_names_drop_fractions(tmp_path):
         np.testing.assert_array_equal(run.read(start, stop), sound[start:stop])
 
 
+def animal(seconds):
+    """Clicks whose phase wanders, unlike that of a clock."""
+    times = np.cumsum(np.random.default_rng(0).normal(0.55, 0.01, 2 * seconds)) - 0.25
+    return times[times < seconds - 0.1]
+
+
+def test_a_clock_is_reported_and_is_no_source(wav, timesep_command):
+    printed = timesep_command("separate", wav("ticks.wav", 20, np.arange(0.3, 20, 0.55)), "-o", "out.csv").stdout
+    assert printed.startswith("0 sources")
+    assert "as steady as a clock, and no animal: 36 events, interval 0.55 s" in printed
+
+
 def test_a_train_crosses_the_join(wav, timesep_command):
-    times = np.arange(0.3, 12, 0.55)
+    times = animal(12)
     wav("sound/20210610_003000.wav", 6, times[times < 6])
     wav("sound/20210610_003006.wav", 6, times[times > 6] - 6)
     timesep_command("separate", "sound", "-o", "out.csv", "--plot", "out.png")
@@ -279,7 +291,7 @@ def test_clicks_in_digital_silence_are_left_as_they_are():
 
 @pytest.mark.parametrize("suffix", ["mp3", "ogg"])
 def test_lossy_sound_is_read_wherever_wav_is(wav, timesep_command, suffix):
-    times = np.arange(0.3, 20, 0.55)
+    times = animal(20)
     path = wav(f"in/a.{suffix}", 20, times)
     whole, (run,) = soundfile.read(path, dtype="float32", always_2d=True)[0], read_timeline("in").runs
     for start in (0, 700, 100_000, 250_001, 319_000):

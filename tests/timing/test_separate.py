@@ -75,6 +75,14 @@ def test_a_wrong_kind_is_refused(kinds, message):
         separate([1, 2], features={"x": [1, 2]}, kinds=kinds)
 
 
+@pytest.mark.parametrize("step", [0.01, 0.5, 2])
+def test_rounding_is_not_taken_for_clusters(step):
+    rng = np.random.default_rng(2)
+    carriers = 25 * rng.integers(1, 4, size=600) + rng.normal(0, 2, 600)
+    result = separate(poisson(600).times, features={"x": step * np.rint(carriers / step)}, kinds={"x": "signature"})
+    assert result.n_sources == 3
+
+
 def test_a_stray_event_on_a_path_has_a_source_and_no_train():
     rng = np.random.default_rng(0)
     times = np.r_[np.cumsum(rng.normal(1, 0.02, 100)), 110 + np.cumsum(rng.uniform(8, 20, 4)), 200 + np.arange(100)]

@@ -25,7 +25,7 @@ constexpr std::size_t kTentative = 48;   // Chains that are offered each piece: 
 constexpr std::size_t kConfirmed = 256;  // the latest that are,
 constexpr std::size_t kUpcoming = 8;     // and the next to start.
 constexpr int kRounds = 8;
-constexpr int kPriceSteps = 29;   // In which the price of a source grows to 1e5 nats.
+constexpr int kPriceSteps = 29;    // In which the price of a source grows to 1e5 nats.
 constexpr double kEnough = 0.015;  // Nats for each piece that a sweep must gain for another to follow.
 
 using Index = std::int32_t;

@@ -108,11 +108,12 @@ void merge(const PathModel& model, const Run& run, const Pair& pair) {
   const double all = within[0] + within[1];
   const bool met = std::ranges::min(past) > kLaneRest * all;
   const bool parted = std::ranges::min(future) > kLaneRest * all;
-  const auto ends_here = [&](const Course* one) {
-    return one->between(0, run.first).empty() || one->between(run.end, PathModel::kAll).empty();
+  const auto only_one = [&](std::int32_t first, std::int32_t last) {
+    return pair[0]->between(first, last).empty() != pair[1]->between(first, last).empty();
   };
   // That a source should begin or end just on another's path is coincidence enough.
-  const int needed = std::ranges::any_of(pair, ends_here) ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
+  const bool ends = only_one(0, run.first) || only_one(run.end, PathModel::kAll);
+  const int needed = ends ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
   if ((met && parted) || run.votes < needed) return;
   const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
   const double fewer = std::min(events(model, pair[0]->pieces), events(model, pair[1]->pieces));

@@ -1,6 +1,7 @@
 """A separation in a few lines, and a record of what made it."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,7 @@ _LISTED = 12
 def summary(result: "Separation", events: Events | None = None) -> list[str]:
     """The count, what was read, and a line for each of the first sources."""
     events = events_of(result, events)
-    echoes = int((result.echo_of >= 0).sum())
+    echoes, clocks = int((result.echo_of >= 0).sum()), getattr(result, "clock_steady", ())
     parts = [f"{plural(result.n_sources, 'source')} in {plural(len(events), 'event')}"]
     if span := extent(events):
         parts[0] += f" over {span[1] - span[0]:,.6g} {events.unit}"
@@ -30,6 +31,8 @@ def summary(result: "Separation", events: Events | None = None) -> list[str]:
         parts += [plural(len(result.trains), "train"), *[plural(strays, "stray event")] * bool(strays)]
         parts += [f"{int((result.labels < 0).sum()) - echoes:,} unassigned"]
         parts += [f"{echoes:,} echoes"] * bool(echoes)
+    elif clocks:
+        parts.append("every rhythm is a clock's")
     else:
         parts.append("too few to show a rhythm" if len(events) < 5 else "no rhythm or telling feature was found")
     lines = [f"{parts[0]}: {', '.join(parts[1:])}", _reading(events)]
@@ -39,7 +42,14 @@ def summary(result: "Separation", events: Events | None = None) -> list[str]:
         facts += [f"{name} {value:.4g}" for name, value in list(source.features.items())[:4] if math.isfinite(value)]
         facts += ["uncertain across pauses"] * source.uncertain
         lines.append(f"  source {index}: {', '.join(facts)}")
-    return lines + [f"  and {result.n_sources - _LISTED:,} more"] * (result.n_sources > _LISTED)
+    lines += [f"  and {result.n_sources - _LISTED:,} more"] * (result.n_sources > _LISTED)
+    ticks: Counter[str] = Counter()
+    for clock in clocks:
+        ticks[f"{clock.mean:.3g} {events.unit}"] += clock.count
+    return lines + [
+        f"  as steady as a clock, and no animal: {plural(count, 'event')}, interval {interval}"
+        for interval, count in ticks.most_common(_LISTED)
+    ]
 
 
 def provenance(result: "Separation", events: Events, options: Mapping[str, Any]) -> dict[str, Any]:

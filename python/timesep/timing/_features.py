@@ -127,11 +127,12 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     distances = _distances(values, _NEIGHBOURS, turn)
     step, cells = _lattice(distances, ordered, knots, _WIDEST_CELL * turn or math.inf, projected and turn > 0)
     least_noise = float(np.clip(0.35 * step, 1e-4, 1e2))
-    unrounded = np.sort(ordered + step * (np.arange(len(ordered)) * 0.6180339887 % 1 - 0.5))
-    log_density = np.log(_density(unrounded, knots, least_noise, turn)).clip(-20, 20)
+    dither = np.arange(len(ordered)) * 0.6180339887 % 1 - 0.5
+    log_density = np.log(_density(np.sort(ordered + step * dither), knots, least_noise, turn)).clip(-20, 20)
     noise, gain = _agreement(distances, np.exp(-np.interp(values[-len(distances) :], knots, log_density)), least_noise)
     if gain < _LEAST_GAIN:  # Sources that take turns show only as clusters.
-        noise = _cluster_noise(_distances(values, _TURNS, turn), least_noise)
+        rounding = max(step, np.diff(np.unique(ordered.round(9))).min(initial=1.0))
+        noise = _cluster_noise(_distances(values + rounding * dither, _TURNS, turn), least_noise)
     edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
     return _core.Feature(
         origin=float(origin),
@@ -195,7 +196,7 @@ def _cluster_noise(distances: Floats, least_noise: float) -> float:
     reaches = least_noise * 2.0 ** np.arange(0, 1 - math.log2(min(least_noise, 1)), 0.25)
     pairs = np.searchsorted(np.sort(distances, axis=None), [reaches, 2 * reaches])
     thinning = 2 * pairs[0] - pairs[1] > np.maximum(0.2 * pairs[0], _PLAIN * np.sqrt(pairs[0]))
-    return float(reaches[thinning.argmax()]) if thinning.any() else max(least_noise, 1.0)
+    return max(least_noise, float(reaches[thinning.argmax()]) if thinning.any() else 1.0)
 
 
 def _agreement(distances: Floats, inverse_density: Floats, least_noise: float) -> tuple[float, float]:
