@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "clicks/train.hpp"
+#include "support/statistics.hpp"
 #include "timesep/click_trains.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 

@@ -10,8 +10,8 @@
 
 #include "support/fft.hpp"
 #include "support/require.hpp"
+#include "support/statistics.hpp"
 #include "timesep/clicks.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

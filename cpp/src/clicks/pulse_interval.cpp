@@ -8,8 +8,8 @@
 #include "clicks/kernels.hpp"
 #include "support/fft.hpp"
 #include "support/require.hpp"
+#include "support/statistics.hpp"
 #include "timesep/click_trains.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "clicks/train.hpp"
 #include "support/require.hpp"
+#include "support/statistics.hpp"
 #include "timesep/click_trains.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

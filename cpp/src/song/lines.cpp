@@ -4,6 +4,7 @@
 
 #include "song/em.hpp"
 #include "support/require.hpp"
+#include "support/statistics.hpp"
 
 namespace timesep::song {
 namespace {
@@ -65,9 +66,7 @@ class LineModel final : public Model {
     std::vector<float> levels(frames);
     for (std::size_t lane = 0; lane < kTile; ++lane) {
       for (std::size_t t = 0; t < frames; ++t) levels[t] = weights[t].v[lane];
-      const auto median = levels.begin() + std::ssize(levels) / 2;
-      std::ranges::nth_element(levels, median);
-      const float least = std::max(static_cast<float>(options_.noise_median) * *median, kTiny);
+      const float least = std::max(static_cast<float>(options_.noise_median) * quantile(levels, 0.5), kTiny);
       for (std::size_t t = 0; t < frames; ++t) weights[t].v[lane] = weights[t].v[lane] >= least ? 1.0F : 0.0F;
     }
   }

@@ -8,6 +8,7 @@
 #include "song/pairs.hpp"
 #include "song/tie.hpp"
 #include "support/require.hpp"
+#include "support/statistics.hpp"
 
 namespace timesep::song {
 namespace {
@@ -55,9 +56,7 @@ class SingerModel final : public Model {
         folds_(shape_.frames()) {
     std::vector<float> loudness(shape_.tiles() * shape_.frames());
     for (std::size_t cell = 0; cell < loudness.size(); ++cell) loudness[cell] = sum(cells.weights[cell]);
-    const auto cut = loudness.begin() + static_cast<std::ptrdiff_t>((1 - options.share) * (loudness.size() - 1.0));
-    std::ranges::nth_element(loudness, cut);
-    least_weight_ = std::max(*cut, kLeastWeight);
+    least_weight_ = std::max(quantile(loudness, 1.0 - options.share), kLeastWeight);
     const std::size_t spell = std::min(4 * shape_.frame, shape_.samples / 6 + 1);
     for (std::size_t t = 0; t < folds_.size(); ++t) folds_[t] = t * shape_.hop / spell % 2;
   }

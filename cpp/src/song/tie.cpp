@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "song/cells.hpp"
+#include "support/statistics.hpp"
 
 namespace timesep::song {
 namespace {
@@ -24,9 +25,7 @@ float lag_noise(const float* re, const float* im, std::size_t size) {
   for (std::size_t lag = size / 4; lag < 3 * size / 4; lag += 1 + size / 512) {
     far.push_back(re[lag] * re[lag] + im[lag] * im[lag]);
   }
-  const auto median = far.begin() + std::ssize(far) / 2;
-  std::ranges::nth_element(far, median);
-  return *median / std::numbers::ln2_v<float>;
+  return quantile(far, 0.5) / std::numbers::ln2_v<float>;
 }
 
 TIMESEP_INLINE void average(float* values, const float* sums, const float* cells, std::size_t bins) {

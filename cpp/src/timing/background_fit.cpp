@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/statistics.hpp"
 #include "timing/climb.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

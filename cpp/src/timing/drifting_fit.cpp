@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/statistics.hpp"
 #include "timesep/windows.hpp"
 #include "timing/checks.hpp"
 #include "timing/drifting.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "timing/statistics.hpp"
+#include "support/statistics.hpp"
 
 namespace timesep {
 namespace {

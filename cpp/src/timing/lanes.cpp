@@ -1,6 +1,7 @@
 #include "timing/lanes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace timesep {
@@ -116,8 +117,8 @@ void merge(const PathModel& model, const Run& run, const Pair& pair) {
   const int needed = ends ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
   if ((met && parted) || run.votes < needed) return;
   const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
-  const double fewer = std::min(events(model, pair[0]->pieces), events(model, pair[1]->pieces));
-  if (overlap(model, pair[1]->pieces, pair[0]->pieces, brief) > kLaneOverlap * fewer) return;
+  const double size = std::sqrt(events(model, pair[0]->pieces) * events(model, pair[1]->pieces));
+  if (overlap(model, pair[1]->pieces, pair[0]->pieces, brief) > kLaneOverlap * size) return;
 
   const auto fuller = [](const std::array<double, 2>& count, int otherwise) {
     return count[0] == count[1] ? otherwise : static_cast<int>(count[1] > count[0]);

@@ -133,7 +133,8 @@ inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a ru
 inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
 inline constexpr int kLeastLaneVotes = 2;     ///< That a run needs if one source hands over to the other,
 inline constexpr int kLaneVotes = 10;         ///< and if both come into it or leave it.
-inline constexpr double kLaneOverlap = 0.12;  ///< Share of the smaller one's events in which their trains may overlap,
+inline constexpr double kLaneOverlap =
+    0.12;  ///< Share of their events (the geometric mean) in which their trains may overlap,
 inline constexpr double kBriefMoments = 1.5;  ///< where an overlap of under so many moments does not count,
 inline constexpr double kBriefShare = 0.015;  ///< if it is also under this share of the run.
 

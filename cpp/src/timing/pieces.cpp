@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "timing/statistics.hpp"
+#include "support/statistics.hpp"
 
 namespace timesep {
 

@@ -6,10 +6,10 @@
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
+#include "support/statistics.hpp"
 #include "timesep/windows.hpp"
 #include "timing/checks.hpp"
 #include "timing/features.hpp"
-#include "timing/statistics.hpp"
 
 namespace timesep {
 namespace {

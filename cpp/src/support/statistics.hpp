@@ -1,13 +1,13 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <ranges>
 #include <vector>
 
 namespace timesep {
 
 /// The value that this share of `values` lie below. Reorders them; there must be some.
-inline double quantile(std::span<double> values, double share) {
+auto quantile(std::ranges::random_access_range auto&& values, double share) {
   const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::ranges::nth_element(values, at);
   return *at;
