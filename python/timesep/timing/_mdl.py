@@ -18,7 +18,7 @@ _ANY_SOURCE = 3.0  # Nats for saying that there are sources at all.
 _PERIOD_RANGE = 5.0  # Of the log of a mean interval.
 _JITTER_RANGE = 6.0  # Of the log of a jitter.
 _JITTER_SCATTER = 0.02  # Variance of the logs of jitters that are alike.
-_DENSITY_ERROR = 0.2  # Nats for each event, that a source could gain where the features' densities are a little off.
+_DENSITY_ERROR = 0.35  # Nats for each event, that a source could gain where the features' densities are a little off.
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
