@@ -109,11 +109,9 @@ void merge(const PathModel& model, const Run& run, const Pair& pair) {
   const double all = within[0] + within[1];
   const bool met = std::ranges::min(past) > kLaneRest * all;
   const bool parted = std::ranges::min(future) > kLaneRest * all;
-  const auto only_one = [&](std::int32_t first, std::int32_t last) {
-    return pair[0]->between(first, last).empty() != pair[1]->between(first, last).empty();
-  };
-  // That a source should begin or end just on another's path is coincidence enough.
-  const bool ends = only_one(0, run.first) || only_one(run.end, PathModel::kAll);
+  // That a source should fall silent or be heard again just on another's path is coincidence enough.
+  const auto only_one = [](const std::array<double, 2>& count) { return (count[0] > 0.0) != (count[1] > 0.0); };
+  const bool ends = only_one(past) || only_one(future);
   const int needed = ends ? 1 : met || parted ? kLaneVotes : kLeastLaneVotes;
   if ((met && parted) || run.votes < needed) return;
   const double brief = std::min(kBriefMoments * model.moment, kBriefShare * (end - start));
