@@ -80,6 +80,17 @@ def dense_emitters(rng):
     return steady(rng, sources, 3000, miss=0.05, clutter=0.02), {"floor": sources}
 
 
+def close_staggers(rng):
+    """The intervals of three of them crowd together, which hides their cycles from a coarse look."""
+    cycles = [
+        [1.25, 0.9, 1.23, 1.0, 1.24],
+        [1.24, 1.25, 0.85, 1.23, 0.9],
+        [1.25, 1.23, 1.5, 1.22],
+        [0.4, 0.6, 0.45, 0.47],
+    ]
+    return steady(rng, [Source(np.mean(one), 7e-4, stagger=tuple(one)) for one in cycles], 3000, miss=0.05)
+
+
 def pulse_pairs(rng, name, change, later_source):
     """A pulse each millisecond, and another 0.21 ms after it whose feature differs by `change`."""
     later = np.tile([0, 1], 600)
@@ -219,6 +230,7 @@ SCENES = {
         lambda rng: steady(rng, [Source(1, 0.002, stagger=(0.4, 1.6))], 300), 1, 0.02
     ),
     "a staggered emitter": Scene(lambda rng: steady(rng, STAGGERED, 1500, miss=0.05), 2, 0.01),
+    "four staggered emitters": Scene(close_staggers, 4, 0.01),
     "a dozen dense emitters": Scene(dense_emitters, 12, 0.03, seeds=2),
     "more emitters than timing can tell": Scene(many_emitters, 25, 0.05, miscount=1, seeds=2),
     "weak detections": Scene(weak_detections, 1, 0.04),

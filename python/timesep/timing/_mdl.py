@@ -85,7 +85,9 @@ class Candidate:
         times, span = self.sample.times[self.unassigned], self.sample.span
         bursty = self.classes or (len(times) > SMALL // 3 and any(self.parameters.clutter.bursts))
         return [
-            one for one in likely_sources(times, span, self.sample.step, 3) if not bursty or lasts(times, span, one)
+            one
+            for one in likely_sources(times, span, self.sample.step, 3, quick=True)
+            if not bursty or lasts(times, span, one)
         ]
 
     @cached_property

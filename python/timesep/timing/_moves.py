@@ -74,10 +74,12 @@ def add_source(fitter: "Fitter", parent: Candidate) -> None:
 
 
 def add_faint_source(fitter: "Fitter", parent: Candidate) -> None:
-    """A slow source makes a faint peak, but likely has the jitter of the others."""
+    """A closer look. A slow source makes a faint peak, but among few events it likely has the jitter of the others."""
     rest, span = parent.sample[parent.unassigned], parent.sample.span
-    if parent.sources and not parent.classes and len(rest) >= _FEW and (most := min(_THOROUGH // len(rest), 30)) > 5:
-        _try_sources(fitter, parent, likely_sources(rest.times, span, rest.step, most, _jitter(parent)))
+    if parent.sources and not parent.classes and len(rest) >= _FEW:
+        jitter = _jitter(parent) if len(rest) < SMALL or parent.clutter < _LOSSY else 0.0
+        most = min(max(_THOROUGH // len(rest), 3), 30)
+        _try_sources(fitter, parent, likely_sources(rest.times, span, rest.step, most, jitter))
 
 
 def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:

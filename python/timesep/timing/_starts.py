@@ -22,15 +22,18 @@ _PATTERN_EVENTS = 200  # That are looked at for a pattern.
 _PATTERN_CHANGE = 0.15  # Of a log interval, from one cycle to the next.
 
 
-def likely_sources(times: Floats, span: float, step: float, most: int, jitter: float = 0.0) -> list[_core.SteadySource]:
+def likely_sources(
+    times: Floats, span: float, step: float, most: int, jitter: float = 0.0, *, quick: bool = False
+) -> list[_core.SteadySource]:
     """Up to `most` sources whose interval occurs among the pairs of `times` more often than chance, the best first.
 
-    Those with about this `jitter` are preferred, if it is given.
+    Those with about this `jitter` are preferred, if it is given. A `quick` look at many times stops at a coarse
+    scale, if that shows any.
     """
     if len(times) < 3 or not span:
         return []
     finest = max(0.25 / len(times), _FINEST)
-    peaks = _peaks(times, span, step, most, jitter, 8 * finest) if len(times) > SMALL else []
+    peaks = _peaks(times, span, step, most, jitter, 8 * finest) if quick and len(times) > SMALL else []
     peaks = peaks or _peaks(times, span, step, most, jitter, finest)
     chosen: list[tuple[float, float, float]] = []
     for mean, std, miss in peaks:
