@@ -20,7 +20,8 @@ constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 using Indices = std::span<const std::int32_t>;
 
-struct Placed {
+// A long train that has not ended, to which a later one may be locked.
+struct Ongoing {
   std::int32_t piece;
   Indices events;
   bool steady;
@@ -199,7 +200,7 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
       if (piece != kNoPiece) placed.emplace_back(piece, *stray);
     }
   };
-  std::vector<Placed> going;  // The long trains that have not ended.
+  std::vector<Ongoing> going;
   for (std::size_t k = 0; k < trains.size(); ++k) {
     Train& train = trains[k];
     add_strays(train.first);
@@ -217,9 +218,9 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
     piece.log_clutter =
         static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
     // One rhythm with a pattern in it, such as a heart's with the breath, may be read as several trains in step.
-    std::erase_if(going, [&](const Placed& other) { return other.events.back() < train.first; });
+    std::erase_if(going, [&](const Ongoing& other) { return other.events.back() < train.first; });
     const bool lockable = model.axes.empty() && own.size() >= kLockedEvents;
-    const auto leader = std::ranges::find_if(going, [&](const Placed& other) {
+    const auto leader = std::ranges::find_if(going, [&](const Ongoing& other) {
       return lockable && (!other.steady || train.source < 0) &&
              (is_locked(times, own, other.events) || is_locked(times, other.events, own));
     });

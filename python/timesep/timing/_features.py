@@ -17,7 +17,7 @@ _KNOTS = 96
 _STRETCHES, _STRETCH = 8, 400  # Of long input, so many stretches of so many events describe a feature.
 _NEIGHBOURS = 12  # A source's last event is among this many.
 _TURNS = 48  # Or this many, if dozens of sources take turns.
-_PLAIN = 6.0  # Standard deviations by which pairs must thin out to show a cluster.
+_THINNING = 6.0  # Standard deviations by which pairs must thin out to show a cluster.
 _LEAST_GAIN = 12.0  # Nats by which neighbours in time must agree for a feature to be used from the start.
 _COPIED = 0.5  # Share of its variance that others of its kind must explain for a feature to repeat them.
 _ROUNDING = 0.1  # Share of its changes by which an angle may differ from one that it repeats.
@@ -68,6 +68,11 @@ def group_means(values: Floats, groups: NDArray[np.integer[Any]], count: int, tu
         sines, cosines = (np.bincount(groups, part(angles), count) / sizes for part in (np.sin, np.cos))
         means: Floats = np.arctan2(sines, cosines) * (turn / (2 * math.pi))
         return means % turn if values.min(initial=0.0) >= 0 else means
+
+
+def identifies(feature: _core.Feature) -> bool:
+    """Whether `feature` can tell sources apart by itself."""
+    return feature.kind in (_core.Kind.position, _core.Kind.signature)
 
 
 def wrap(values: Floats, turn: float) -> Floats:
@@ -195,7 +200,7 @@ def _cluster_noise(distances: Floats, least_noise: float) -> float:
     """
     reaches = least_noise * 2.0 ** np.arange(0, 1 - math.log2(min(least_noise, 1)), 0.25)
     pairs = np.searchsorted(np.sort(distances, axis=None), [reaches, 2 * reaches])
-    thinning = 2 * pairs[0] - pairs[1] > np.maximum(0.2 * pairs[0], _PLAIN * np.sqrt(pairs[0]))
+    thinning = 2 * pairs[0] - pairs[1] > np.maximum(0.2 * pairs[0], _THINNING * np.sqrt(pairs[0]))
     return max(least_noise, float(reaches[thinning.argmax()]) if thinning.any() else 1.0)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
+from timesep.timing._features import identifies
 from timesep.timing._locked import with_multipath, with_stagger
 from timesep.timing._mdl import Candidate, Sources, shortest
 from timesep.timing._starts import SIGNIFICANT, SMALL, crowd_size, even_counts, likely_pattern, likely_sources
@@ -23,7 +24,7 @@ _FEW = 8  # Events.
 _WIDE = 0.15  # Jitter, over the interval, at which a source may be several.
 _LOSSY = 0.35  # Share of its events that it may miss before it may be none.
 _BIRTHS = 0.02  # Trains for each event, to start with.
-_PLAIN = 30.0  # Nats by which a source must beat clutter to be sought again with a wide beam.
+_WORTH_A_WIDE_BEAM = 30.0  # Nats by which a source must beat clutter to be sought again.
 _MIXED_SPREAD = 0.6  # Of its trains' log intervals, at which a class may be two.
 _CROWDED = 0.15  # Share of clutter that may be a crowd,
 _CROWD = 3  # of more than so many trains.
@@ -98,7 +99,7 @@ def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
         fitter.refine([start], parent, 4, "narrow")
     if fitter.best is parent or parent.classes:  # If the source is plainly there, the rough search lost another.
         (none,) = fitter.trial(rest, [Start([], [], 1.0)], fitter.null, 1, "narrow")
-        if alone.length < none.length - _PLAIN:
+        if alone.length < none.length - _WORTH_A_WIDE_BEAM:
             fitter.refine([start], parent, 4, "wide")
 
 
@@ -198,7 +199,7 @@ def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
 
 def add_arrhythmic(fitter: "Fitter", parent: Candidate) -> None:
     """A class of trains that only their features hold together."""
-    identified = any(feature.kind.name in ("position", "signature") for feature in parent.sample.described)
+    identified = any(map(identifies, parent.sample.described))
     if (
         fitter.request.arrhythmic
         and identified
@@ -346,11 +347,8 @@ def _split_slowest(sources: Sources, count: int) -> Sources:
     """`count` sources, of which some take turns at the events of the slowest of `sources`."""
     *others, slowest = sorted(_without(sources), key=lambda source: source.mean)
     turns = count - len(others)
-    return (
-        others
-        + [slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[], jitters=[])]
-        * turns
-    )
+    one = slowest.replace(mean=turns * slowest.mean, std=math.sqrt(turns) * slowest.std, stagger=[], jitters=[])
+    return others + [one] * turns
 
 
 def _without(sources: Sources, *dropped: int) -> Sources:

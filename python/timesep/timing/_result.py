@@ -14,7 +14,7 @@ from timesep._clock import Clock
 from timesep._kinds import turn_of
 from timesep._source import Source
 from timesep.timing._counts import Counts, count_sources
-from timesep.timing._features import group_means
+from timesep.timing._features import group_means, identifies
 from timesep.timing._mdl import parts_of
 from timesep.timing._parameters import Parameters
 from timesep.timing._sample import Floats
@@ -66,7 +66,7 @@ class Separation:
         """The features that proved useful."""
         used = [[feature.telling for feature in segment.parameters.features] for segment in self.parameters.segments]
         strays = len(self._trains) > len(self._staggers)
-        placed = [strays and feature.kind.name in ("position", "signature") for feature in self.parameters.features]
+        placed = [strays and identifies(feature) for feature in self.parameters.features]
         useful = dict(zip(self.parameters.names, np.any([*used, placed], axis=0), strict=True))
         return tuple(name for name in self.features if useful[name] and self.n_sources)
 

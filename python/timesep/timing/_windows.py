@@ -39,13 +39,11 @@ def faults(sample: Sample, labelling: _core.Labelling, edges: list[int], fitted:
     worse |= (1 - found["unassigned"]) < 0.25 * (1 - usual["unassigned"])
     if sample.described:
         changes = np.array([_changes(sample.features[a:b], labelling.trains[a:b]) for a, b in pairwise(edges)])
-        old, least = (
-            _changes(fitted.sample.features, fitted.labelling.trains),
-            [f.least_noise * f.unit for f in sample.described],
-        )
-        ratios = (changes.reshape(-1, len(old)) + least) / (old + least)
+        old = _changes(fitted.sample.features, fitted.labelling.trains)
+        least = [feature.least_noise * feature.unit for feature in sample.described]
+        ratios = (changes + least) / (old + least)
         worse |= (np.maximum(ratios, 1 / ratios) > 2).any(axis=1)
-        worse |= (np.isnan(old) & ~np.isnan(changes.reshape(-1, len(old)))).any(axis=1)
+        worse |= (np.isnan(old) & ~np.isnan(changes)).any(axis=1)
     return np.asarray(worse)
 
 
