@@ -230,6 +230,7 @@ class Search {
   void propose(double clutter, double birth, const std::function<void()>& check) {
     lattice_.add(Choice{});  // Choice 0 is clutter.
     extensions_.clear();
+    extensions_.reserve(std::bit_ceil(survivors_.size() * (widest_ + 2)));  // Growing would copy, deaf to `check`.
     double floor = std::numeric_limits<double>::lowest();
     Id newborn = kNone;
     const auto offer = [&](double rank, std::uint64_t key, std::uint32_t from, Id parent, Id child) {
@@ -285,8 +286,9 @@ class Search {
 
   // Keys are 64-bit hashes, taken on trust: two of a million survivors collide once in 4e7 steps.
   void merge(const std::function<void()>& check) {
-    table_.reset(extensions_.size());
+    table_.reset(extensions_.size(), check);
     nodes_.clear();
+    nodes_.reserve(std::bit_ceil(extensions_.size()));
     for (std::uint32_t e = 0; e < extensions_.size(); ++e) {
       pace(e, check);
       Extension& extension = extensions_[e];
@@ -338,7 +340,9 @@ class Search {
 
   void survive(const std::function<void()>& check) {
     next_survivors_.clear();
-    next_members_.resize(std::max(next_members_.size(), kept_.size() * (widest_ + 1)));
+    if (const std::size_t most = kept_.size() * (widest_ + 1); most > next_members_.size()) {
+      renew(next_members_, most, check);
+    }
     std::uint32_t end = 0;
     for (const std::uint32_t n : kept_) {
       pace(next_survivors_.size(), check);

@@ -1,6 +1,8 @@
 #pragma once
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace timesep {
@@ -12,14 +14,27 @@ constexpr std::uint64_t hash_of(std::uint64_t x) {
   return x ^ (x >> 29U);
 }
 
+/// Makes room for `size` values in place of those in `scratch`. Fresh memory can be slow, so it calls `check` as it
+/// goes.
+template <class Value>
+void renew(std::vector<Value>& scratch, std::size_t size, const std::function<void()>& check) {
+  constexpr std::size_t kStride = 1U << 20U;
+  scratch.clear();
+  scratch.reserve(std::bit_ceil(size));
+  while (scratch.size() < size) {
+    if (!scratch.empty() && check) check();
+    scratch.resize(std::min(scratch.size() + kStride, size));
+  }
+}
+
 /// Numbers distinct keys in order of arrival. Open-addressed, and emptied in constant time at every step.
 class SurvivorTable {
  public:
   /// Forgets every key, and makes room for `most`.
-  void reset(std::size_t most) {
+  void reset(std::size_t most, const std::function<void()>& check = {}) {
     mask_ = std::bit_ceil(2 * most + 2) - 1;
     if (slots_.size() <= mask_ || ++round_ == 0) {
-      slots_.assign(mask_ + 1, {});
+      renew(slots_, mask_ + 1, check);
       round_ = 1;
     }
     size_ = 0;
