@@ -162,21 +162,12 @@ void bind_clicks(py::module_& module) {
       "times"_a, "sources"_a, "delays"_a);
 
   module.def(
-      "unclaimed_animal",
-      [](const Input<double>& times, const Input<std::int64_t>& trains, const Input<std::int64_t>& sources,
-         const Input<double>& pulse_gaps, const Input<double>& delays) {
-        return to_array(unclaimed_animal(as_span(times), as_span(trains), as_span(sources), as_span(pulse_gaps),
-                                         as_span(delays), delays.shape(1)));
-      },
-      "times"_a, "trains"_a, "sources"_a, "pulse_gaps"_a, "delays"_a);
-
-  module.def(
       "with_echoes",
       [](const Parameters& parameters, const Input<double>& times, const Input<double>& features,
-         const Input<std::int64_t>& trains) {
-        return with_echoes(parameters, {as_span(times), as_span(features)}, as_span(trains));
+         const Labelling& labelling) {
+        return with_echoes(parameters, {as_span(times), as_span(features)}, labelling);
       },
-      "parameters"_a, "times"_a, "features"_a, "trains"_a);
+      "parameters"_a, "times"_a, "features"_a, "labelling"_a);
 
   module.def(
       "with_reflections",

@@ -121,6 +121,7 @@ void bind_timing(py::module_& module) {
         return to_array(std::vector(rhythms.begin(), rhythms.end()));
       },
       "times"_a, "step"_a);
+  module.def("scaled_feature", [](const Doubles& ordered) { return scaled_feature(as_span(ordered)); }, "ordered"_a);
 }
 
 }  // namespace timesep::bindings

@@ -4,7 +4,7 @@ import enum
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Echoes', 'FREE', 'Feature', 'Fit', 'Fitted', 'Habits', 'Kind', 'Labelled', 'Labeller', 'Labelling', 'MOST_ARRIVALS', 'MOST_CLASSES', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'Mixed', 'NO_CAP', 'NO_SOURCE', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Segment', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'check_map_size', 'click_odds', 'clips_of', 'copied_events', 'detect_clicks', 'find_machines', 'find_paces', 'find_rhythms', 'find_sequence', 'find_sources', 'fit', 'fit_gates', 'followed_feature', 'label_shapes', 'listen', 'longest_clip', 'pulse_interval', 'rescore', 'residues', 'song_gram', 'song_pairs', 'strongest_sounds', 'sum_pairs', 'times_on_one_channel', 'unclaimed_animal', 'whitened_clips', 'with_echoes', 'with_more_clutter', 'with_reflections']
+__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Echoes', 'FREE', 'Feature', 'Fit', 'Fitted', 'Habits', 'Kind', 'Labelled', 'Labeller', 'Labelling', 'MOST_ARRIVALS', 'MOST_CLASSES', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'Mixed', 'NO_CAP', 'NO_SOURCE', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Segment', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'check_map_size', 'click_odds', 'clips_of', 'copied_events', 'detect_clicks', 'find_machines', 'find_paces', 'find_rhythms', 'find_sequence', 'find_sources', 'fit', 'fit_gates', 'followed_feature', 'label_shapes', 'listen', 'longest_clip', 'pulse_interval', 'rescore', 'residues', 'scaled_feature', 'song_gram', 'song_pairs', 'strongest_sounds', 'sum_pairs', 'times_on_one_channel', 'whitened_clips', 'with_echoes', 'with_more_clutter', 'with_reflections']
 class Kind(enum.Enum):
     level: typing.ClassVar[Kind]
     other: typing.ClassVar[Kind]
@@ -508,11 +508,12 @@ class Parameters:
     """
     All that the search needs to label events.
     """
-    fields: typing.ClassVar[list] = ['model', 'clutter', 'features', 'step', 'echo_jitter', 'echoes', 'gated']
+    fields: typing.ClassVar[list] = ['model', 'clutter', 'features', 'step', 'echo_jitter', 'echoes', 'gated', 'screened']
     clutter: Clutter
     echoes: Echoes
     gated: bool
     model: Steady | Drifting | Mixed
+    screened: bool
     def __getstate__(self) -> dict:
         ...
     def __init__(self, **kwargs) -> None:
@@ -790,6 +791,8 @@ def rescore(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], surp
     ...
 def residues(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], labelling: Labelling, edges: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], step: typing.SupportsFloat | typing.SupportsIndex, *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.ndarray:
     ...
+def scaled_feature(ordered: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> Feature:
+    ...
 def song_gram(rows: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, threads: typing.SupportsInt | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float32]:
     ...
 def song_pairs(channels: typing.SupportsInt | typing.SupportsIndex) -> list[tuple[int, int]]:
@@ -800,15 +803,13 @@ def sum_pairs(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], in
     ...
 def times_on_one_channel(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], delays: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.float64]:
     ...
-def unclaimed_animal(times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], trains: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], pulse_gaps: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], delays: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.int64]:
-    ...
 def whitened_clips(sound: typing.Any, options: DetectOptions, channel: typing.SupportsInt | typing.SupportsIndex, starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], length: typing.SupportsInt | typing.SupportsIndex, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None = None) -> numpy.typing.NDArray[numpy.float32]:
     ...
-def with_echoes(parameters: Parameters, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], trains: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> Parameters | None:
+def with_echoes(parameters: Parameters, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], labelling: Labelling) -> Parameters | None:
     ...
 def with_more_clutter(parameters: Parameters, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], more_times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], more_features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> Parameters:
     ...
-def with_reflections(parameters: Parameters, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], trains: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], level: typing.SupportsInt | typing.SupportsIndex, least_spread: typing.SupportsFloat | typing.SupportsIndex) -> Parameters | None:
+def with_reflections(parameters: Parameters, times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], features: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], trains: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], level: typing.SupportsInt | typing.SupportsIndex, least_spread: typing.SupportsFloat | typing.SupportsIndex) -> Parameters:
     ...
 FREE: int = -2
 MOST_ARRIVALS: int = 3

@@ -113,6 +113,7 @@ cdef extern from "timesep/parameters.hpp" namespace "timesep" nogil:
         double step, echo_jitter
         Echoes echoes
         bool gated
+        bool screened
         span[Source] sources()
         span[Drifting] classes()
         bool plain()

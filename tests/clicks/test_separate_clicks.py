@@ -138,15 +138,6 @@ def test_two_clicks_with_a_direction_and_a_pulse_gap_of_their_own_are_an_animal(
     assert separate_clicks(scene.audio, FS, intervals=(0.7, 0.85)).n_sources == 1
 
 
-@pytest.mark.parametrize(
-    ("gap", "turn", "animal"), [(5.0, 0.0, True), (4.0, 0.0, False), (5.0, 0.005, False), (np.nan, 0.0, False)]
-)
-def test_a_brief_train_is_no_animal_with_a_known_pulse_gap_or_without_one_direction(gap, turn, animal):
-    trains, sources, gaps = [0, 0, 0, 1, 1], [0, 0, 0, -1, -1], [4.0, 4.0, 4.0, gap, gap]
-    delays = np.c_[np.zeros(5), [0.01, 0.01, 0.01, 0.012, 0.012 + turn]]
-    assert _core.unclaimed_animal(np.arange(5.0), trains, sources, gaps, delays).tolist() == [3, 4] * animal
-
-
 def test_whales_are_found_among_snaps_as_loud_and_no_snap_is_certain():
     scene = simulate.click_audio(2, 40, snaps=100, snr_db=36, seed=4)
     result = separate_clicks(scene.audio, FS)

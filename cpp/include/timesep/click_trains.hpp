@@ -27,15 +27,6 @@ namespace timesep {
                                                        std::span<const std::int64_t> sources,
                                                        std::span<const double> delays, std::size_t channels);
 
-/// The events of a train that has no source in `sources`, and is an animal's all the same; or none. That takes four
-/// from one direction, or two that share a pulse gap too. A train with a source's gap is a part of it, or its echo.
-/// `delays` are as in `Clicks`, but all NaN for an event that is not to count.
-[[nodiscard]] std::vector<std::int64_t> unclaimed_animal(std::span<const double> times,
-                                                         std::span<const std::int64_t> trains,
-                                                         std::span<const std::int64_t> sources,
-                                                         std::span<const double> pulse_gaps,
-                                                         std::span<const double> delays, std::size_t channels);
-
 /// For each event, the one that it copies in another train, or -1.
 ///
 /// A train copies another if it follows it, by up to four intervals, at a lag that is far steadier than its own
@@ -54,21 +45,22 @@ struct UsualChange {
 /// `change`. With under eight `values` that are not NaN, it is not used.
 [[nodiscard]] Feature followed_feature(std::span<const double> values, const UsualChange& change, double period);
 
-/// `parameters`, with echoes like the `copied_events` of these `trains`; or nothing, if there are few.
+/// `parameters`, with echoes like those of `labelling` and the `copied_events` of its trains, by as many arrivals as
+/// they show; or nothing, if there are few copies.
 [[nodiscard]] std::optional<Parameters> with_echoes(Parameters parameters, const Events& events,
-                                                    std::span<const std::int64_t> trains);
+                                                    const Labelling& labelling);
 
-/// `parameters`, with more clutter under loud `trains`, whose reflections keep their rhythm; or nothing, if that would
-/// hardly change them. `level` is the place of the feature that is a level in dB.
+/// `parameters`, with more clutter under loud `trains`, whose reflections keep their rhythm. `level` is the
+/// place of the feature that is a level in dB.
 ///
 /// At a level that L trains at a time exceed by far, clutter gains a fixed share of L^2 times the rate of all sounds.
 /// A train may begin at any pace that one glides through, as into a buzz, so each class also gets the widest spread
-/// of any train, and `least_spread` at least.
-[[nodiscard]] std::optional<Parameters> with_reflections(Parameters parameters, const Events& events,
-                                                         std::span<const std::int64_t> trains, std::size_t level,
-                                                         double least_spread);
+/// of any train, and `least_spread` at least. Echoes may begin at lags that no train has shown yet.
+[[nodiscard]] Parameters with_reflections(Parameters parameters, const Events& events,
+                                          std::span<const std::int64_t> trains, std::size_t level, double least_spread);
 
 /// `parameters`, which were fitted to `events`, for those and `more` of the same time, all of which are clutter.
+/// They count several times over, since the model takes their features to be independent, and so underrates them.
 [[nodiscard]] Parameters with_more_clutter(Parameters parameters, const Events& events, const Events& more);
 
 struct Machines {

@@ -155,6 +155,10 @@ struct Parameters {
   /// Whether events are first sorted into gates by the features that identify, as a radar's pulses can be. Timing is
   /// then searched only within a gate that holds several trains. The model must be one class of `Drifting` train.
   bool gated = false;
+  /// Whether the trains were tested against the clutter when these were fitted, as a recording's are. Paths then see
+  /// only the clutter that has a direction. A source needs a train that copies no other; a few events from one
+  /// direction will do.
+  bool screened = false;
 
   /// The steady sources and the classes of drifting train, whichever kind of model holds them.
   [[nodiscard]] std::span<const Source> sources() const;

@@ -36,6 +36,10 @@ struct Residue {
                                             std::span<const std::size_t> edges, double step,
                                             const Control& control = {});
 
+/// A feature whose unit is about the deviation of these values, which ascend and count from its origin. Its knots and
+/// the edges of its bins lie at even ranks, and its densities are flat.
+[[nodiscard]] Feature scaled_feature(std::span<const double> ordered);
+
 /// `start` as `gated` parameters, with the noise of its features fitted to a few stretches of the events. There are
 /// none unless it has a signature, and the gates leave little unexplained.
 [[nodiscard]] std::optional<Parameters> fit_gates(const Events& events, Parameters start, const Control& control = {});

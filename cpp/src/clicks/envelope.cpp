@@ -17,7 +17,7 @@ constexpr std::size_t kPadding = 16;
 Filter::Filter(std::size_t block, double low, double high, const std::function<double(double)>& gain)
     : first(std::max(low, 0.0) * block),
       re(std::min<std::size_t>(high * block, block / 2) - first),
-      im(re.size()),
+      im(re.size(), 0.0F),
       fft(std::max({std::bit_ceil(re.size()), block / kLongestStep, std::size_t{32}})),
       step(block / fft.size()) {
   for (std::size_t k = 0; k < re.size(); ++k) re[k] = 2 * gain(static_cast<double>(first + k) / block) / block;

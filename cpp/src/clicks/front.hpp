@@ -45,7 +45,7 @@ class Front {
   WhiteCache* cache_;
   std::optional<std::size_t> segment_;
   int channel_ = -1;
-  std::vector<float> frames_;
+  Buffer frames_;
   Trace trace_;
   Whitener whitener_;
   White own_;

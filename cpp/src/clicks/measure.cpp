@@ -49,7 +49,7 @@ double energy_span(std::span<const float> power, float floor) {
 
 const Gauge::Transforms& Gauge::transforms(std::size_t size) {
   for (auto* values : {&x_, &re_, &im_, &other_re_, &other_im_, &power_, &mask_, &colour_}) {
-    if (values->size() < size) values->resize(size);
+    if (values->size() < size) values->resize(size, 0.0F);
   }
   return transforms_.try_emplace(size, size).first->second;
 }

@@ -26,14 +26,14 @@ void check_measure(std::span<const double> measure, std::size_t events) {
           "give a finite level and length for each of the ", events, " events");
 }
 
-// Adds the times of ever fewer sounds: those with the highest `measure`.
+// Adds the times of ever fewer sounds, but not of all: those with the highest `measure`.
 void add_layers(std::span<const double> times, std::span<const double> measure,
                 std::vector<std::vector<double>>& layers) {
   check_measure(measure, times.size());
   std::vector<std::size_t> order(times.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t event) { return measure[event]; });
-  for (int depth = 0; times.size() * std::pow(kLayer, depth) >= kFewest; ++depth) {
+  for (int depth = 1; times.size() * std::pow(kLayer, depth) >= kFewest; ++depth) {
     order.resize(times.size() * std::pow(kLayer, depth));
     std::vector<double>& layer = layers.emplace_back(order.size());
     std::ranges::transform(order, layer.begin(), [&](std::size_t event) { return times[event]; });
@@ -47,11 +47,13 @@ std::vector<Rhythm> find_paces(std::span<const double> times, std::span<const do
                                std::span<const double> lengths, const Control& control) {
   require(std::ranges::all_of(times, [](double time) { return std::isfinite(time); }), "a time is not finite");
   std::vector<std::vector<double>> layers;
+  if (times.size() >= kFewest) layers.emplace_back(times.begin(), times.end());
   add_layers(times, levels, layers);
   add_layers(times, lengths, layers);
   std::vector<Rhythm> runs(layers.size()), paces;
   parallel_for(layers.size(), control,
                [&](std::size_t layer, const Worker&) { runs[layer] = find_rhythms(layers[layer], 0.0)[1]; });
+  if (!runs.empty()) runs.push_back(runs.front());  // All sounds are the first layer by either measure.
   std::erase_if(runs, [](const Rhythm& run) { return run.period >= kSlowest; });
   std::vector<std::pair<double, Rhythm>> voted;
   for (const Rhythm& run : runs) {

@@ -22,24 +22,14 @@ constexpr double kLeastEchoes = 0.1;    // Share of the events in trains. Fewer 
 constexpr double kEchoOnset = 0.5;      // See `Echoes`.
 constexpr double kReflections = 0.35;   // See `with_reflections`,
 constexpr double kFarDb = 8.0;          // as for the margin by which a train is far louder.
-constexpr double kSlightGain = 0.1;     // Of clutter, which is not worth another search.
+constexpr double kSetAside = 4.0;       // See `with_more_clutter`.
 constexpr double kLeastClutter = 1e-4;  // Share of all sounds. It keeps the gain finite.
 constexpr int kLevelBins = 24;
 constexpr std::size_t kGlideEvents = 61;  // That show how far a train's pace glides.
 
 // Of a feature. All are guesses.
-constexpr std::size_t kFewestValues = 8, kKnots = 96, kBins = 8, kMostValues = 2048;
+constexpr std::size_t kFewestValues = 8, kMostValues = 2048;
 constexpr double kOutliers = 0.1, kRecent = 0.01;
-
-// The distinct values at `count` even ranks of `ordered`, which leave out so many `spare` places at each end.
-std::vector<double> even_ranks(std::span<const float> ordered, std::size_t count, std::size_t spare) {
-  std::vector<double> values;
-  for (std::size_t k = spare; k < count + spare; ++k) {
-    const double value = ordered[std::lround(static_cast<double>(k * (ordered.size() - 1)) / (count + 2 * spare - 1))];
-    if (values.empty() || value > values.back()) values.push_back(value);
-  }
-  return values;
-}
 
 // The density of `values` at one place, under a Gaussian kernel.
 TIMESEP_INLINE float density_at(float place, std::span<const float> values, float width) {
@@ -64,17 +54,14 @@ std::vector<float> known_values(const Feature& feature, std::span<const double> 
   return known;
 }
 
-// Sets the density of `feature`, and the shares of its bins, to those of the `ordered` values, which are in its unit.
-void fit_density(Feature& feature, std::span<const float> ordered) {
+// Sets the density at the knots of `feature` to that of `values`, which ascend and are in its unit.
+void fit_density(Feature& feature, std::span<const float> values) {
   std::vector<float> some;
-  for (std::size_t k = 0; k < ordered.size(); k += 1 + ordered.size() / kMostValues) some.push_back(ordered[k]);
-  feature.knots = even_ranks(some, kKnots, 0);
+  for (std::size_t k = 0; k < values.size(); k += 1 + values.size() / kMostValues) some.push_back(values[k]);
   feature.log_density.clear();
   for (const double knot : feature.knots) {
     feature.log_density.push_back(std::log(vectorised<density_at>(knot, std::span(some), feature.least_noise)));
   }
-  feature.shares = counts_by_bin(feature, ordered);
-  for (double& share : feature.shares) share /= static_cast<double>(ordered.size());
 }
 
 double deviation(std::span<const double> values) {
@@ -89,6 +76,27 @@ void check_fit(const Parameters& parameters, const Events& events, std::span<con
   check(events, parameters.features.size());
   require(trains.size() == events.times.size(), "there are ", trains.size(), " trains for ", events.times.size(),
           " events");
+}
+
+// Adds the `known` echoes, if there are any, to `origins`, and ties the echo of an echo to its click.
+void trace_to_clicks(std::span<std::int64_t> origins, std::span<const std::int64_t> known) {
+  for (std::int64_t event = 0; event < std::ssize(origins); ++event) {
+    std::int64_t& origin = origins[event];
+    if (event < std::ssize(known) && known[event] >= 0 && known[event] < event) origin = known[event];
+    if (origin >= 0 && origins[origin] >= 0) origin = origins[origin];
+  }
+}
+
+// The most echoes that `fewest` clicks or more have each.
+int count_arrivals(std::span<const std::int64_t> origins, double fewest) {
+  std::vector<int> echoes(origins.size());
+  for (const std::int64_t origin : origins) {
+    if (origin >= 0) ++echoes[origin];
+  }
+  int arrivals = 1;
+  const auto further = [&](int count) { return count > arrivals; };
+  while (arrivals < kMostArrivals && static_cast<double>(std::ranges::count_if(echoes, further)) >= fewest) ++arrivals;
+  return arrivals;
 }
 
 // Fits the echoes of `parameters` to the events that have `origins`. Those of one of `trains` have much the same lag.
@@ -113,7 +121,10 @@ void fit_echoes(Parameters& parameters, const Events& events, std::span<const st
   }
   std::vector<double> lags, changes;
   for (const std::int64_t echo : echoes) lags.push_back(events.times[echo] - events.times[origins[echo]]);
-  for (std::size_t k = 1; k < lags.size(); ++k) changes.push_back(std::abs(lags[k] - lags[k - 1]));
+  for (std::size_t k = 1; k < lags.size(); ++k) {
+    // The echoes that are known are in no train, and their lags are those of several.
+    if (trains[echoes[k]] >= 0) changes.push_back(std::abs(lags[k] - lags[k - 1]));
+  }
   const double low = quantile(lags, kLagTail), high = quantile(lags, 1 - kLagTail);
   const double spread = std::max(high / 2, kLeastLags * parameters.classes().front().period);
   parameters.echoes = {.lag = (low + high) / 2, .spread = spread, .onset = kEchoOnset};
@@ -171,21 +182,18 @@ Feature followed_feature(std::span<const double> values, const UsualChange& chan
   if (known.size() < kFewestValues || known.front() == known.back()) return {.outliers = 1.0, .telling = false};
 
   const double origin = known[known.size() / 2];
-  const double spread = (known[known.size() - 1 - known.size() / 10] - known[known.size() / 10]) / 2.5;
-  const double unit = spread > 0 ? spread : known.back() - known.front();
-  const double noise = std::clamp((change.fixed + change.of_value * origin) / unit + change.of_spread, 1e-4, 1e3);
-  Feature feature{.origin = origin,
-                  .unit = unit,
-                  .noise = noise,
-                  .least_noise = noise,
-                  .wander = noise * noise / period,
-                  .outliers = kOutliers,
-                  .recent = kRecent,
-                  .bandwidth = 1.5 * noise,
-                  .echo_noise = 2 * noise};
+  for (double& value : known) value -= origin;
+  Feature feature = scaled_feature(known);
   const std::vector<float> ordered = known_values(feature, known, 0, 1);
-  feature.edges = even_ranks(ordered, kBins - 1, 1);
-  feature.clutter.assign(feature.edges.size() + 1, 1.0);
+  const double usual = (change.fixed + change.of_value * origin) / feature.unit + change.of_spread;
+  const double noise = std::clamp(usual, 1e-4, 1e3);
+  feature.origin = origin;
+  feature.noise = feature.least_noise = noise;
+  feature.wander = noise * noise / period;
+  feature.outliers = kOutliers;
+  feature.recent = kRecent;
+  feature.bandwidth = 1.5 * noise;
+  feature.echo_noise = 2 * noise;
   fit_density(feature, ordered);
   return feature;
 }
@@ -198,7 +206,7 @@ Parameters with_more_clutter(Parameters parameters, const Events& events, const 
   if (more.times.empty() || events.times.empty() || events.times.front() == events.times.back()) return parameters;
   const double span = events.times.back() - events.times.front();
   const double strays = parameters.clutter.rate * span, added = std::ssize(more.times);
-  parameters.clutter.rate += added / span;
+  parameters.clutter.rate += kSetAside * added / span;
   for (std::size_t f = 0; f < width; ++f) {
     Feature& feature = parameters.features[f];
     std::vector<float> all = known_values(feature, events.features, f, width);
@@ -208,31 +216,37 @@ Parameters with_more_clutter(Parameters parameters, const Events& events, const 
     const double known = std::ssize(all), clutter = strays + std::ssize(others);
     all.insert(all.end(), others.begin(), others.end());
     std::ranges::sort(all);
+    const Feature scaled = scaled_feature(std::vector<double>(all.begin(), all.end()));
+    feature.knots = scaled.knots;
+    for (double& knot : feature.knots) knot *= scaled.unit;
     fit_density(feature, all);
-    for (std::size_t bin = 0; bin < before.size() && clutter > 0; ++bin) {
-      if (feature.shares[bin] == 0) continue;
+    feature.shares.resize(before.size());
+    for (std::size_t bin = 0; bin < before.size(); ++bin) {
+      const double share = feature.shares[bin] = (before[bin] + further[bin]) / std::ssize(all);
       const double count = strays * feature.clutter[bin] * before[bin] / known + further[bin];
-      feature.clutter[bin] = count / clutter / feature.shares[bin];
+      if (share > 0 && clutter > 0) feature.clutter[bin] = count / clutter / share;
     }
   }
   return parameters;
 }
 
-std::optional<Parameters> with_echoes(Parameters parameters, const Events& events,
-                                      std::span<const std::int64_t> trains) {
+std::optional<Parameters> with_echoes(Parameters parameters, const Events& events, const Labelling& labelling) {
+  const std::span trains(labelling.trains);
   check_fit(parameters, events, trains);
   if (parameters.classes().empty()) return std::nullopt;
+  const auto claimed = static_cast<double>(std::ranges::count_if(trains, [](auto train) { return train >= 0; }));
+  const double fewest = std::max(2.0, kLeastEchoes * claimed);
   // Clicks and echoes half way between them pass for one train, in which they take turns.
   for (const std::int64_t turns : {1, 2}) {
     std::vector<std::int64_t> parts(trains.size());
     for (std::int64_t event = 0; event < std::ssize(trains); ++event) {
       parts[event] = std::clamp<std::int64_t>(trains[event], -1, std::ssize(trains)) * turns + event % turns;
     }
-    const std::vector<std::int64_t> origins = copied_events(events.times, parts);
-    const auto copies = static_cast<double>(std::ssize(origins) - std::ranges::count(origins, -1));
-    const auto claimed = static_cast<double>(std::ranges::count_if(trains, [](auto train) { return train >= 0; }));
-    if (copies < std::max(2.0, kLeastEchoes * claimed)) continue;
+    std::vector<std::int64_t> origins = copied_events(events.times, parts);
+    if (static_cast<double>(std::ssize(origins) - std::ranges::count(origins, -1)) < fewest) continue;
+    trace_to_clicks(origins, labelling.echo_of);
     fit_echoes(parameters, events, trains, origins);
+    parameters.echoes.arrivals = count_arrivals(origins, fewest);
     // In a very even train, every other click copies the one before. But echoes are steadily fainter.
     const auto tells = [](const Feature& one) { return one.kind == Kind::kLevel && one.echo_shift < -one.echo_noise; };
     if (turns == 2 && std::ranges::none_of(parameters.features, tells)) continue;
@@ -242,15 +256,14 @@ std::optional<Parameters> with_echoes(Parameters parameters, const Events& event
   return std::nullopt;
 }
 
-std::optional<Parameters> with_reflections(Parameters parameters, const Events& events,
-                                           std::span<const std::int64_t> trains, std::size_t level,
-                                           double least_spread) {
+Parameters with_reflections(Parameters parameters, const Events& events, std::span<const std::int64_t> trains,
+                            std::size_t level, double least_spread) {
   check_fit(parameters, events, trains);
   const std::size_t width = parameters.features.size();
   require(level < width, "level is ", level, "; give the place of one of the ", width, " features");
   Feature& feature = parameters.features[level];
   const std::vector<ClickTrain> found = clicks::click_trains(events.times, trains, 2);
-  if (parameters.classes().empty() || found.empty() || feature.outliers == 1.0) return std::nullopt;
+  if (parameters.classes().empty() || found.empty() || feature.outliers == 1.0) return parameters;
 
   std::vector<double> levels;
   for (std::size_t event = 0; event < events.times.size(); ++event) {
@@ -272,14 +285,13 @@ std::optional<Parameters> with_reflections(Parameters parameters, const Events& 
                         feature.clutter[std::ranges::lower_bound(feature.edges, middle) - feature.edges.begin()]);
     if (bin > 0) edges.push_back(low + bin * step);
   }
-  const double spread = std::max(widest_glide(found), least_spread);
-  if (most_gain < kSlightGain && spread == least_spread) return std::nullopt;
-
   feature.telling = feature.telling || most_gain > 1;
   feature.edges = std::move(edges);
   feature.clutter = std::move(densities);
   feature.shares.clear();
+  const double spread = std::max(widest_glide(found), least_spread);
   for (Drifting& drifting : parameters.classes()) drifting.spread = std::max(drifting.spread, spread);
+  parameters.echoes.spread = std::max(parameters.echoes.spread, kLeastLags * parameters.classes().front().period);
   return parameters;
 }
 

@@ -48,8 +48,13 @@ void tie(const ClickTrain& late, const ClickTrain& early, double tolerance, std:
     }
   }
   if (static_cast<double>(pairs.size()) < 3 * std::max(3.0, kLocked * static_cast<double>(end - first))) return;
+  // Where `early` has missed a click, an earlier one of an even stretch may pass for it.
+  std::vector<double> lags, gaps = early.intervals();
+  for (const auto& [copy, origin] : pairs) lags.push_back(late.times[copy] - early.times[origin]);
+  const double usual = quantile(lags, 0.5), reach = quantile(gaps, 0.25) / 2;
   for (const auto& [copy, origin] : pairs) {
-    if (early.times[origin] < late.times[copy]) origins[late.events[copy]] = early.events[origin];
+    const double lag = late.times[copy] - early.times[origin];
+    if (lag > 0 && std::abs(lag - usual) < reach) origins[late.events[copy]] = early.events[origin];
   }
 }
 

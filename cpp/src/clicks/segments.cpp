@@ -128,7 +128,7 @@ Control Segments::within_memory(const Control& control) const {
   return {static_cast<int>(threads), control.poll};
 }
 
-void Segments::read(std::size_t segment, std::vector<float>& frames) const {
+void Segments::read(std::size_t segment, Buffer& frames) const {
   const std::int64_t first = std::max<std::int64_t>(origin(segment), 0);
   frames.resize((std::min(end(segment) + margin_, sound_.frames) - first) * sound_.channels);
   sound_.read(first, frames);

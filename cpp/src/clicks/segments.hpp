@@ -38,7 +38,7 @@ class Segments {
   [[nodiscard]] Control within_memory(const Control& control) const;
 
   /// Reads a segment's frames. Pass them on to `trace`.
-  void read(std::size_t segment, std::vector<float>& frames) const;
+  void read(std::size_t segment, Buffer& frames) const;
   /// Picks out a channel, mirrored where the sound ends. Throws std::invalid_argument for a sample that is not finite.
   void trace(std::size_t segment, std::span<const float> frames, int channel, Trace& out) const;
 

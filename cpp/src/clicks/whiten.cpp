@@ -50,44 +50,37 @@ TIMESEP_INLINE void add_clipped(const float* re, const float* im, const float* m
   }
 }
 
-/// Fills `ratio` with each bin's power over the background of its neighbourhood. Returns whether any is a tone.
-TIMESEP_INLINE bool narrow_peaks(const float* re, const float* im, const float* gain, std::size_t bins, float* power,
-                                 float* levels, float* ratio) {
-  const std::size_t groups = bins / kGroup;
+TIMESEP_INLINE std::size_t next_tone(const float* ratio, std::size_t begin, std::size_t end) {
+  return first_above([=](std::size_t k) { return ratio[k]; }, begin, end, kTone);
+}
+
+/// Fills `ratio` with each bin's power, which for a tone is over the background of its neighbourhood. Returns how many
+/// runs of bins are tones.
+TIMESEP_INLINE int narrow_peaks(const float* re, const float* im, const float* gain, std::size_t bins, float* power,
+                                float* ratio) {
 #pragma omp simd
   for (std::size_t k = 0; k <= bins; ++k) power[k + 1] = (re[k] * re[k] + im[k] * im[k]) * gain[k] * gain[k];
   power[0] = power[2];
-  unsigned any = 0;
-#pragma omp simd reduction(| : any)
-  for (std::size_t k = 0; k < bins; ++k) {
-    ratio[k] = (power[k] + power[k + 1] + power[k + 2]) * (1.0F / 3);
-    any |= static_cast<unsigned>(ratio[k] > kTone);
-  }
-  if (any == 0) return false;
-  for (std::size_t group = 0; group < groups; ++group) {
-    levels[group + 2] = mean_log2(ratio + group * kGroup, kGroup);
-  }
-  levels[0] = levels[1] = levels[4];
-  levels[groups + 2] = levels[groups + 3] = levels[groups - 1];
-  any = 0;
-  for (std::size_t group = 0; group < groups; ++group) {
-    const float* near = levels + group;
-    const float share = rough_exp2(-std::max(median(near[0], near[1], near[2], near[3], near[4]), 0.0F));
-#pragma omp simd reduction(| : any)
-    for (std::size_t k = group * kGroup; k < (group + 1) * kGroup; ++k) {
-      ratio[k] *= share;
-      any |= static_cast<unsigned>(ratio[k] > kTone);
-    }
-  }
-  return any != 0;
-}
-
-/// How many runs of bins are tones.
-TIMESEP_INLINE int count_tones(const float* ratio, std::ptrdiff_t bins) {
+  const auto smooth = [=](std::size_t k) { return (power[k] + power[k + 1] + power[k + 2]) * (1.0F / 3); };
+#pragma omp simd
+  for (std::size_t k = 0; k < bins; ++k) ratio[k] = smooth(k);
+  // A neighbourhood is five groups of bins. It can only lower a ratio, so most are never needed.
+  const std::ptrdiff_t groups = bins / kGroup;
+  std::array<float, 5> levels = {};  // Of the last few groups before `measured`, each at its number modulo 5.
+  std::ptrdiff_t measured = -2;
   int tones = 0;
-#pragma omp simd reduction(+ : tones)
-  for (std::ptrdiff_t k = 1; k < bins; ++k) {
-    tones += static_cast<int>(ratio[k] > kTone) * static_cast<int>(ratio[k - 1] <= kTone);
+  for (std::size_t k = 0; (k = next_tone(ratio, k, bins)) < bins;) {
+    const std::ptrdiff_t group = k / kGroup;
+    for (measured = std::max(measured, group - 2); measured <= group + 2; ++measured) {
+      const std::size_t first = kGroup * (measured < 0 ? 2 : measured >= groups ? groups - 3 : measured);
+      const auto level = [&](std::size_t n) { return rough_log2(smooth(first + n) + kTiny); };
+      levels[(measured + 5) % 5] = sum_of(kGroup, level) / kGroup;
+    }
+    const float share = rough_exp2(-std::max(median(levels[0], levels[1], levels[2], levels[3], levels[4]), 0.0F));
+    for (; k < (group + 1) * kGroup; ++k) {
+      ratio[k] *= share;
+      tones += static_cast<int>(ratio[k] > kTone && (k == 0 || ratio[k - 1] <= kTone));
+    }
   }
   return tones;
 }
@@ -133,8 +126,8 @@ Whitener::Whitener(std::size_t frame, bool flatten, double low)
       low_bin_(low * frame),
       stride_(frame / 2 + 16),
       window_(frame),
-      work_(6 * stride_),
-      tones_(kRing * stride_) {
+      work_(6 * stride_, 0.0F),
+      tones_(kRing * stride_, 0.0F) {
   for (std::size_t n = 0; n < frame; ++n) {  // Its squares add up to 1, and it leaks little of a loud tone.
     const double sine = std::sin(std::numbers::pi * (n + 0.5) / frame);
     window_[n] = std::sin(std::numbers::pi / 2 * sine * sine);
@@ -150,12 +143,12 @@ void Whitener::operator()(const Trace& trace, White& out) {
   const std::size_t frames = sounding_.size(), hop = fft_.size() / 2, bins = fft_.bins();
   out.samples.resize(trace.samples.size());
   std::fill_n(out.samples.begin(), hop, 0.0F);
-  tonal_.assign(frames + kApart, false);
+  tone_counts_.assign(frames + kApart, 0);
   for (std::size_t frame = 0; frame < kApart; ++frame) mark_tones(frame);
   for (std::size_t frame = 0; frame < frames; ++frame) {
     mark_tones(frame + kApart);
     float *gain = gain_.data(), *flat_re = &work_[stride_], *flat_im = &work_[2 * stride_], *x = &work_[3 * stride_];
-    if (tonal_[frame]) cut_tones(frame, gain = work_.data());
+    if (tone_counts_[frame] > 0 && tone_counts_[frame] <= kMostTones) cut_tones(frame, gain = work_.data());
     vectorised<apply>(gain, bins, re(frame), im(frame), flat_re, flat_im);
     fft_.inverse(flat_re, flat_im, x);
     const float unit = sounding_[frame] ? std::sqrt(static_cast<float>(hop)) / fft_.size() : 0.0F;
@@ -175,7 +168,7 @@ void Whitener::analyse(std::span<const float> samples) {
 
 void Whitener::measure_background(White& out) {
   const std::size_t bins = fft_.bins();
-  Buffer first(bins), power(bins);
+  Buffer first(bins, 0.0F), power(bins, 0.0F);
   std::vector<std::size_t> frames = frames_in_runs(sounding_, kLeastBackground);
   const bool silent = frames.empty();  // Clicks on digital silence, which must not pass for background themselves.
   if (silent) frames = frames_in_runs(sounding_, 1);
@@ -209,8 +202,8 @@ void Whitener::measure_background(White& out) {
 
 void Whitener::mark_tones(std::size_t frame) {
   if (!flatten_ || frame >= sounding_.size()) return;
-  tonal_[frame] = vectorised<narrow_peaks>(re(frame), im(frame), gain_.data(), fft_.bins() - 1, work_.data(),
-                                           &work_[stride_], &tones_[frame % kRing * stride_]);
+  tone_counts_[frame] = vectorised<narrow_peaks>(re(frame), im(frame), gain_.data(), fft_.bins() - 1, work_.data(),
+                                                 &tones_[frame % kRing * stride_]);
 }
 
 void Whitener::cut_tones(std::size_t frame, float* gain) {
@@ -218,12 +211,10 @@ void Whitener::cut_tones(std::size_t frame, float* gain) {
   const std::ptrdiff_t bins = fft_.bins() - 1;
   const float* ratio = &tones_[frame % kRing * stride_];
   std::array<const float*, 2> others = {};
-  if (frame >= kApart && tonal_[frame - kApart]) others[0] = &tones_[(frame - kApart) % kRing * stride_];
-  if (tonal_[frame + kApart]) others[1] = &tones_[(frame + kApart) % kRing * stride_];
+  if (frame >= kApart && tone_counts_[frame - kApart] > 0) others[0] = &tones_[(frame - kApart) % kRing * stride_];
+  if (tone_counts_[frame + kApart] > 0) others[1] = &tones_[(frame + kApart) % kRing * stride_];
   if (!others[0] && !others[1]) return;
-  if (vectorised<count_tones>(ratio, bins) > kMostTones) return;
-  const auto height = [=](std::size_t k) { return ratio[k]; };
-  for (std::ptrdiff_t k = 0; (k = first_above(height, k, bins, kTone)) < bins; ++k) {
+  for (std::ptrdiff_t k = 0; (k = vectorised<next_tone>(ratio, k, bins)) < bins; ++k) {
     float lasting = 0.0F;
     for (const float* other : others) {
       if (!other) continue;

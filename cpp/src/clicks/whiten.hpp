@@ -49,7 +49,7 @@ class Whitener {
   Buffer work_;
   Buffer tones_;  // For a ring of frames, how far each bin stands above its neighbourhood.
   std::vector<bool> sounding_;
-  std::vector<bool> tonal_;
+  std::vector<int> tone_counts_;  // By frame.
 };
 
 }  // namespace timesep::clicks

@@ -64,7 +64,8 @@ Whole WholeGauge::measure(const White& white, const Peak& peak) {
   // The bands reach two octaves above that in which the click was found, and the envelope has the rate that they need.
   const std::size_t step = std::clamp<std::size_t>(peak.step / 4, 2, size / (2 * kBands));
   const std::size_t count = size / step, bins = count / kBands;
-  for (auto* values : {&x_, &re_, &im_, &power_, &gate_}) values->resize(std::max(values->size(), size + 2 * kPad));
+  for (auto* values : {&x_, &re_, &im_, &power_, &gate_})
+    values->resize(std::max(values->size(), size + 2 * kPad), 0.0F);
   std::fill(std::copy_n(&white.samples[peak.at - before], length, x_.begin()), x_.begin() + size, 0.0F);
 
   // The envelope, without the bands that hold only noise.

@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <memory>
 #include <new>
 #include <numbers>
@@ -229,7 +230,20 @@ T* scratch(std::size_t count) {
   return values->data();
 }
 
-double angle(std::size_t step, std::size_t steps) { return 2 * std::numbers::pi * step / steps; }
+/// exp(2πi step / steps) for each step of a turn, as the product of two from short tables.
+class Turn {
+ public:
+  explicit Turn(std::size_t steps) {
+    const auto root = [=](std::size_t step) { return std::polar(1.0, 2 * std::numbers::pi * step / steps); };
+    for (std::size_t step = 0; step < std::min(steps, kFine); ++step) fine_.push_back(root(step));
+    for (std::size_t step = 0; step < steps; step += kFine) coarse_.push_back(root(step));
+  }
+  std::complex<double> operator[](std::size_t step) const { return coarse_[step / kFine] * fine_[step % kFine]; }
+
+ private:
+  static constexpr std::size_t kFine = 64;
+  std::vector<std::complex<double>> fine_, coarse_;
+};
 
 std::size_t half_of(std::size_t size) {
   require(size >= 2 && std::has_single_bit(size), "a real FFT's size is ", size, "; give a power of two from 2");
@@ -241,11 +255,13 @@ std::size_t half_of(std::size_t size) {
 Fft::Fft(std::size_t size) : size_(size) {
   require(std::has_single_bit(size) && size <= 1U << 28U, "an FFT's size is ", size, "; give a power of two to 2^28");
   const std::size_t rows = size < kSmallestWide ? size : size / kLanes;
+  const Turn turn(size);
   for (std::size_t span = rows; span > 8; span /= 4) {
     for (std::size_t n = 0; n < span / 4; ++n) {
       for (std::size_t power = 1; power <= 3; ++power) {
-        pass_twiddles_.push_back(std::cos(angle(n * power, span)));
-        pass_twiddles_.push_back(-std::sin(angle(n * power, span)));
+        const std::complex<double> root = turn[n * power * (size / span)];
+        pass_twiddles_.push_back(root.real());
+        pass_twiddles_.push_back(-root.imag());
       }
     }
   }
@@ -256,8 +272,8 @@ Fft::Fft(std::size_t size) : size_(size) {
   for (std::size_t bin = 0; bin < rows; ++bin) {
     for (std::size_t lane = 1; lane < kLanes; ++lane) {
       float* w = &lane_twiddles_[2 * kLanes * (bin / kLanes * (kLanes - 1) + lane - 1) + bin % kLanes];
-      w[0] = std::cos(angle(bin * lane, size));
-      w[kLanes] = -std::sin(angle(bin * lane, size));
+      w[0] = turn[bin * lane].real();
+      w[kLanes] = -turn[bin * lane].imag();
     }
   }
 }
@@ -275,9 +291,10 @@ void Fft::forward(const float* in_re, const float* in_im, float* out_re, float* 
 }
 
 RealFft::RealFft(std::size_t size) : half_(half_of(size)), cos_(size / 4 + 1), sin_(size / 4 + 1) {
+  const Turn turn(size);
   for (std::size_t k = 0; k < cos_.size(); ++k) {
-    cos_[k] = std::cos(angle(k, size));
-    sin_[k] = std::sin(angle(k, size));
+    cos_[k] = turn[k].real();
+    sin_[k] = turn[k].imag();
   }
 }
 

@@ -144,6 +144,7 @@ struct Layout<Parameters> {
       Field{"echo_jitter", &Parameters::echo_jitter},
       Field{"echoes", &Parameters::echoes},
       Field{"gated", &Parameters::gated},
+      Field{"screened", &Parameters::screened},
   };
 };
 

@@ -257,6 +257,26 @@ PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {
   return direction;
 }
 
+bool PieceMaker::locates(std::int32_t event) const {
+  const double* row = events_.features.data() + event * features_.size();
+  return std::ranges::any_of(axes_, [&](std::size_t f) { return !std::isnan(given(features_[f], row[f])); });
+}
+
+float PieceMaker::agreement(Indices own) const {
+  own = own.first(std::min(own.size(), kFixEvents));
+  std::vector<Measurement> medians;
+  add_medians(own, axes_, medians);
+  std::ptrdiff_t agreeing = 0;
+  for (std::size_t a = 0; a < axes_.size(); ++a) {
+    const auto near = [&](std::int32_t event) {
+      const float value = value_of(features_, axes_[a], &events_.features[event * features_.size()]);
+      return std::abs(value - medians[a].value) < kDiffuse * model_.axes[a].range;
+    };
+    agreeing += std::max<std::ptrdiff_t>(std::ranges::count_if(own, near) - 1, 0);
+  }
+  return static_cast<float>(static_cast<double>(agreeing) * -std::log(2.0 * kDiffuse));
+}
+
 void PieceMaker::find_self_noise(Indices strays) {
   std::vector<Direction> ordered;
   for (const std::int32_t event : std::ranges::any_of(model_.axes, &Axis::moves) ? strays : Indices{})

@@ -28,6 +28,10 @@ class PieceMaker {
   [[nodiscard]] const std::vector<Swing>& swept() const { return swept_; }
   /// Widens the errors of signatures, since an agile emitter hops among carriers that are near each other.
   void allow_hops();
+  /// Whether `event` has a value on any axis.
+  [[nodiscard]] bool locates(std::int32_t event) const;
+  /// Nats by which the first few of `own` come from one direction, rather than from anywhere.
+  [[nodiscard]] float agreement(Indices own) const;
 
  private:
   using Direction = std::array<float, kMostAxes>;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "support/require.hpp"
+#include "timesep/click_trains.hpp"
 #include "timing/checks.hpp"
 #include "timing/interval.hpp"
 #include "timing/joining.hpp"
@@ -223,28 +224,34 @@ using Placed = std::vector<std::pair<std::int32_t, std::int64_t>>;  // The piece
 
 // Measures `trains`, and gives `model` a piece for each that may belong to a source, and for the stray events.
 Placed make_pieces(const Events& events, std::span<const Segment> segments, std::span<const Feature> features,
-                   const Members& members, const Sought& sought, std::span<Train> trains, PathModel& model) {
+                   const Labelling& labelling, const Members& members, const Sought& sought, std::span<Train> trains,
+                   PathModel& model) {
   const std::span<const double> times = events.times;
-  const Indices strays = members.strays;
-  model.events = static_cast<double>(times.size());
+  const bool screened = segments.front().parameters.screened;
   model.span = times.back() - times.front();
-  model.gap = typical_gap(times);
   std::vector<bool> telling(features.size());
   for (std::size_t f = 0; f < features.size(); ++f) {
     telling[f] =
         std::ranges::any_of(segments, [&](const Segment& segment) { return segment.parameters.features[f].telling; });
   }
   PieceMaker maker(events, features, telling, model);
+  std::vector<std::int32_t> strays = members.strays;
+  const std::size_t unseen = std::erase_if(strays, [&](auto event) { return screened && !maker.locates(event); });
+  model.events = static_cast<double>(std::max<std::size_t>(times.size() - unseen, 1));
+  model.gap = typical_gap(times) * (static_cast<double>(times.size()) / model.events);
   maker.find_self_noise(strays);
   Placed placed;
   auto stray = model.axes.empty() ? strays.end() : strays.begin();
   const auto add_strays = [&](std::int64_t before) {
     for (; stray != strays.end() && *stray < before; ++stray) {
       const std::int32_t pin = events.fixed.empty() ? kFree : events.fixed[*stray];
-      const Piece piece{.start = times[*stray], .end = times[*stray], .owner = pin, .sought = is_open(sought)};
+      const Piece piece{
+          .start = times[*stray], .end = times[*stray], .owner = pin, .sought = is_open(sought) && !screened};
       if (pin != kNoSource) placed.emplace_back(maker.add(piece, {stray, 1}), *stray);
     }
   };
+  const std::vector<std::int64_t> origins =
+      screened ? copied_events(times, labelling.trains) : std::vector<std::int64_t>{};
   std::vector<Ongoing> going;
   std::vector<std::pair<double, double>> leads;  // The times in which a buzz may start.
   for (std::size_t k = 0; k < trains.size(); ++k) {
@@ -271,6 +278,11 @@ Placed make_pieces(const Events& events, std::span<const Segment> segments, std:
     piece.log_clutter =
         static_cast<float>(std::log(clutter + kOwnRate * (piece.count - 1) / (piece.end - piece.start + model.gap)));
 
+    if (screened) {
+      const auto copies = std::ranges::count_if(own, [&](std::int32_t event) { return origins[event] >= 0; });
+      if (piece.owner < 0 && 2 * copies > piece.count) continue;
+      piece.evidence += maker.agreement(own);
+    }
     piece.sought = piece.owner >= 0 || is_sought(train, sought);
     std::erase_if(leads, [&](const auto& lead) { return lead.second < piece.start; });
     const bool buzz = train.mean < sought.shortest && train.kind == TrainKind::kUsual &&
@@ -332,7 +344,8 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
   const Members members(labelling, trains, events.fixed);
   PathModel model;
   Placed placed;
-  if (times.back() > times.front()) placed = make_pieces(events, segments, features, members, sought, trains, model);
+  if (times.back() > times.front())
+    placed = make_pieces(events, segments, features, labelling, members, sought, trains, model);
   const Joined joined = model.pieces.empty() ? Joined{} : join(model, sources, control);
 
   std::int32_t unpinned = events.fixed.empty() ? 0 : std::max(std::ranges::max(events.fixed) + 1, 0);

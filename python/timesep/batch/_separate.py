@@ -197,7 +197,4 @@ def _corrected(
         result, features=heard.features, echo_of=echo_of, fixed=pins, settings=heard.settings | result.settings
     )
     assert isinstance(heard, ClickSeparation)
-    # A source keeps the pulse gap of the animal that most of its clicks had.
-    before = (np.bincount(heard.labels[result.labels == one.label] + 1).argmax() for one in result.sources)
-    pulses = tuple(({}, *heard._pulses)[place] for place in before)
-    return replace(heard, **{one.name: getattr(result, one.name) for one in fields(result)}, _pulses=pulses)
+    return heard._relabelled(result)

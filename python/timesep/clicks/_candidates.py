@@ -14,7 +14,7 @@ Mask = NDArray[np.bool_]
 
 FALSE_ALARMS, WEAK = 0.01, 3.0
 """Peaks a second that noise gives: as plain clicks, and as candidates that only a rhythm can vouch for."""
-_COLUMNS = ("times", "crests", "surprise", "channels", "delays", "plain", "active", "confidence")
+_COLUMNS = ("times", "crests", "surprise", "channels", "delays", "plain")
 _UNITS = {"level_db": 1, "duration_ms": 1e3, "peak_khz": 1e-3, "centre_khz": 1e-3, "pulse_gap_ms": 1e3}
 
 
@@ -29,9 +29,6 @@ class Candidates:
     delays: Floats  # In seconds, a column for each channel that is used.
     plain: Mask  # Whether each stands out by itself, so that its features can be trusted.
     features: dict[str, Floats]
-    # The rest are what a window's fit has found.
-    active: Mask  # Whether each may be an animal's click or its echo, so that it goes on to the paths.
-    confidence: NDArray[np.float32]
 
     @classmethod
     def from_core(cls, table: Floats, delays: Floats, used: list[int]) -> "Candidates":
@@ -43,8 +40,7 @@ class Candidates:
         if len(used) > 1:
             features["channel"] = channels + 1
         plain = surprise >= -np.log(FALSE_ALARMS)
-        unjudged = np.zeros(len(times), bool), np.ones(len(times), np.float32)
-        return cls(times, crests, surprise, channels.astype(np.int64), delays, plain, features, *unjudged)
+        return cls(times, crests, surprise, channels.astype(np.int64), delays, plain, features)
 
     @classmethod
     def joined(cls, parts: list["Candidates"]) -> "Candidates":
@@ -64,6 +60,15 @@ class Candidates:
 
     def later(self, seconds: float) -> "Candidates":
         return replace(self, times=self.times + seconds)
+
+    def timed_at(self, times: Floats) -> "Candidates":
+        """The same arrivals, with their delays counted from other `times`."""
+        delays = {name: self.features[name] + 1e3 * (self.times - times) for name in self.delay_names}
+        return replace(self, times=times, features=self.features | delays)
+
+    @property
+    def delay_names(self) -> list[str]:
+        return [name for name in self.features if name.startswith("delay")]
 
     @property
     def placed(self) -> Mask:

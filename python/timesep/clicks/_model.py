@@ -7,11 +7,11 @@ import numpy as np
 
 from timesep import _core
 from timesep._kinds import kinds_of
-from timesep.clicks._candidates import WEAK, Candidates, Indices
+from timesep.clicks._candidates import WEAK, Candidates, Indices, Mask
 from timesep.timing import Search
 from timesep.timing._features import describe
 from timesep.timing._fit import Fitter
-from timesep.timing._mdl import Candidate, model_of, parts_of, shortest
+from timesep.timing._mdl import Candidate, model_of, parts_of
 from timesep.timing._sample import Sample
 
 # All were tuned on real sperm whales and on simulated scenes.
@@ -27,21 +27,31 @@ _FEWEST = 5  # Clicks in trains.
 _FOREKNOWN = 4.0  # Nats of a class's cost that its starting values save.
 _FEW = 20  # Clicks that are too few to give the densities of features.
 _PATHS, _MOST_PATHS = 10, 40  # That a fit keeps: for each sound in an interval, and in all.
-SEARCH = Search(margin=13.0, cap=100)  # To label.
+_MARGIN = 13.0  # Nats by which they may trail the best.
+_STRETCH, _STRETCH_INTERVALS = 256, 32  # Sounds and intervals that are enough to fit.
 
 
-def sample_of(clicks: Candidates, described: tuple[_core.Feature, ...] = ()) -> Sample:
+def names_of(clicks: Candidates) -> list[str]:
+    """The features that the pipeline is given."""
+    return list(clicks.features)[: _core.MOST_FEATURES]
+
+
+def sample_of(clicks: Candidates, features: tuple[_core.Feature, ...] = ()) -> Sample:
     """`clicks` as the pipeline takes them. Weak ones have odds in place of features."""
-    names = list(clicks.features)[: _core.MOST_FEATURES]
-    delays = [name for name in names if name.startswith("delay")][:_MOST_DELAYS]
-    known = dict.fromkeys(_CHANGE, clicks.plain) | dict.fromkeys(delays, clicks.plain & clicks.placed)
-    values = np.column_stack([np.where(known.get(name, False), clicks.features[name], np.nan) for name in names])
+    known = dict.fromkeys(_CHANGE, clicks.plain)
+    known |= dict.fromkeys(clicks.delay_names[:_MOST_DELAYS], clicks.plain & clicks.placed)
+    values = [np.where(known.get(name, False), clicks.features[name], np.nan) for name in names_of(clicks)]
     odds = np.empty(0) if clicks.plain.all() else clicks.log_odds(WEAK, np.ptp(clicks.times))
-    sample = Sample(clicks.times, values, odds, 0.0, threads=1)
-    features = list(described) or _followed(sample, names, sample.gap)
-    for k in map(names.index, [] if described else delays):  # Paths need a finer scale, and none taken for a copy.
-        (features[k],) = describe(replace(sample, features=values[:, [k]]), [names[k]], ["position"]).described
-    return replace(sample, described=tuple(features))
+    return Sample(clicks.times, np.column_stack(values), odds, 0.0, threads=1, described=features)
+
+
+def described(clicks: Candidates) -> tuple[_core.Feature, ...]:
+    """The features as paths follow them: delays on a finer scale than the search's, and none taken for a copy."""
+    sample, names = sample_of(clicks), names_of(clicks)
+    features = _followed(sample, names, sample.gap)
+    for k in map(names.index, clicks.delay_names[:_MOST_DELAYS]):
+        (features[k],) = describe(replace(sample, features=sample.features[:, [k]]), [names[k]], ["position"]).described
+    return tuple(features)
 
 
 def first_fit(clicks: Candidates, threads: int) -> tuple[Candidate, Indices]:
@@ -50,11 +60,14 @@ def first_fit(clicks: Candidates, threads: int) -> tuple[Candidate, Indices]:
     strengths = levels if clicks.plain.all() else clicks.surprise  # A weak level is mostly noise.
     paces = _core.find_paces(clicks.times, strengths, lengths, threads)
     if not paces:
-        return Fitter.no_rhythm(sample_of(clicks)), np.arange(len(clicks))
+        return Fitter.no_rhythm(sample_of(clicks, described(clicks))), np.arange(len(clicks))
     intervals = 1 + np.ptp(clicks.times) / min(period for period, _ in paces)
     searched = _core.strongest_sounds(levels, lengths, math.ceil(_CROWD * intervals))
-    sample = sample_of(clicks[searched])
+    sample = sample_of(clicks[searched], described(clicks[searched]))
     start = _start(sample, list(clicks.features), paces, _CLUTTER * clicks.plain[searched].mean())
+    enough = max(_STRETCH, round(_STRETCH_INTERVALS * len(sample) / intervals))
+    if len(sample) > 2 * enough and (fit := _fit_by_stretch(sample, start, enough)):
+        return fit, searched
     fit = _fit(sample, start)
     if _beats_clutter(fit) or ((fit := with_echoes(fit)).echoes and _beats_clutter(fit)):
         return fit, searched
@@ -73,31 +86,32 @@ def first_fit(clicks: Candidates, threads: int) -> tuple[Candidate, Indices]:
 
 def refit(clicks: Candidates, before: Candidate) -> Candidate:
     """`before`, carried over to other candidates of the same sound."""
-    features, level = before.parameters.features, before.sample.described[_LEVEL]
-    features[_LEVEL] = features[_LEVEL].replace(edges=level.edges, clutter=level.clutter, shares=level.shares)
-    start = before.parameters.replace(features=features, clutter=before.parameters.clutter.replace(dead_time=0.0))
-    return with_reflections(_fit(sample_of(clicks, before.sample.described), start))
+    start = before.parameters.replace(clutter=before.parameters.clutter.replace(dead_time=0.0))
+    return _fit(sample_of(clicks, before.sample.described), start)
 
 
 def with_echoes(fit: Candidate) -> Candidate:
-    """`fit`, with echoes if they shorten it."""
-    sample, trains = fit.sample, fit.labelling.trains
-    changed = None if fit.echoes else _core.with_echoes(fit.parameters, sample.times, sample.features, trains)
-    return fit if changed is None else shortest(fit, _fit(sample, changed))
+    """`fit`, with echoes by as many arrivals as shorten it."""
+    for _ in range(_core.MOST_ARRIVALS):
+        changed = _core.with_echoes(fit.parameters, fit.sample.times, fit.sample.features, fit.labelling)
+        if changed is None or (other := _fit(fit.sample, changed)).length >= fit.length:
+            break
+        fit = other
+    return fit
 
 
-def with_reflections(fit: Candidate) -> Candidate:
-    """`fit`, with more clutter under loud animals, whose reflections keep their rhythm."""
-    sample, trains = fit.sample, fit.labelling.trains
-    changed = _core.with_reflections(fit.parameters, sample.times, sample.features, trains, _LEVEL, _USUAL.spread)
-    return fit if changed is None else _fit(sample, changed, iterations=0)
+def to_label(fit: Candidate, clutter: _core.Clutter) -> _core.Parameters:
+    """The parameters of `fit` for `separate`, with this `clutter` and more: reflections keep their animal's rhythm."""
+    start, sample = fit.parameters.replace(clutter=clutter, screened=True), fit.sample
+    return _core.with_reflections(start, sample.times, sample.features, fit.labelling.trains, _LEVEL, _USUAL.spread)
 
 
-def without_odds(fit: Candidate, aside: Candidates) -> tuple[_core.Parameters, _core.Parameters]:
-    """The parameters of `fit` for sounds that have no odds; and those with more clutter, for the sounds set `aside`."""
-    own = fit.parameters.replace(clutter=fit.parameters.clutter.replace(noise=0.0, dead_time=0.0))
-    more = sample_of(aside, fit.sample.described)
-    return own, _core.with_more_clutter(own, fit.sample.times, fit.sample.features, more.times, more.features)
+def without_odds(fit: Candidate, plain: Mask, aside: Candidates) -> _core.Parameters:
+    """`to_label`, for sounds that have no odds: the `plain` ones of `fit`, and the clutter that was set `aside`."""
+    sample, clutter, more = fit.sample, fit.parameters.clutter, sample_of(aside)
+    strays = np.mean(fit.unassigned & plain) / sample.gap if clutter.noise else 0.0  # Some had passed for noise.
+    own = to_label(fit, clutter.replace(rate=max(clutter.rate, strays), noise=0.0, dead_time=0.0))
+    return _core.with_more_clutter(own, sample.times, sample.features, more.times, more.features)
 
 
 def _start(sample: Sample, names: list[str], paces: list[tuple[float, float]], clutter: float) -> _core.Parameters:
@@ -118,8 +132,17 @@ def _followed(sample: Sample, names: list[str], period: float) -> list[_core.Fea
 def _fit(sample: Sample, start: _core.Parameters, iterations: int = 1) -> Candidate:
     start = start.replace(clutter=start.clutter.replace(noise=WEAK if len(sample.log_odds) else 0.0))
     crowd = max(1, *(one.period / sample.gap for one in parts_of(start.model)[1]))
-    pruning = (replace(SEARCH, cap=round(min(_PATHS * crowd, _MOST_PATHS))) if iterations else SEARCH).pruning(start)
+    pruning = Search(margin=_MARGIN, cap=round(min(_PATHS * crowd, _MOST_PATHS))).pruning(start)
     return Candidate(sample.fit([start], iterations, 1 + len(sample) / 300, pruning)[0], sample)
+
+
+def _fit_by_stretch(sample: Sample, start: _core.Parameters, count: int) -> Candidate | None:
+    """`sample` under the fit of its `count` densest sounds, if that beats clutter."""
+    first = np.argmin(sample.times[count:] - sample.times[:-count])
+    if not _beats_clutter(part := _fit(sample[first : first + count], start)):
+        return None
+    fit = _fit(sample, with_echoes(part).parameters, iterations=0)
+    return fit if _beats_clutter(fit) else None
 
 
 def _beats_clutter(fit: Candidate) -> bool:

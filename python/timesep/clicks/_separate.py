@@ -10,18 +10,17 @@ import numpy as np
 from timesep import _core
 from timesep._clock import read_clock
 from timesep._control import Progress, stage, whole_number
-from timesep.clicks._candidates import WEAK, Candidates, Indices
+from timesep.clicks._candidates import WEAK, Candidates
 from timesep.clicks._detect import MAX_DELAY, Detector
-from timesep.clicks._model import SEARCH, sample_of
-from timesep.clicks._result import ClickSeparation, by_first_click, groups, of_all
+from timesep.clicks._model import described, names_of
+from timesep.clicks._result import ClickSeparation, groups
 from timesep.clicks._templates import pulse_intervals
 from timesep.clicks._windows import Window, windows_of
 from timesep.io._recording import Audio, as_recording
-from timesep.timing import Parameters, Separation, separate
+from timesep.timing import Parameters, separate
 from timesep.timing._parameters import OPENING
 from timesep.timing._told import as_intervals
 
-_ANY_PACE = (0.0, 60.0)  # An animal needs a train: stray sounds from one direction are mostly echoes.
 _MOST_CACHED = 8e6  # Samples of a recording that is whitened only once, and kept.
 
 
@@ -71,20 +70,22 @@ def separate_clicks(
     windows = [one for stretch in recording.stages(stage(progress, 0, 0.95)) for one in windows_of(detector, *stretch)]
 
     clicks = Candidates.joined([window.clicks for window in windows])
-    told = {"intervals": sought or _ANY_PACE, "species": species, "search": SEARCH, "threads": threads}
-    result = _labelled(clicks, windows, n_sources, told)
-    # The model allows a click one echo. A further train that copies another is set aside.
-    origins = np.maximum(*(_core.copied_events(clicks.times, own) for own in (result.train_labels, result.labels)))
-    if np.any(origins >= 0):
-        result = _labelled(replace(clicks, active=clicks.active & (origins < 0)), windows, n_sources, told)
-        result = replace(result, echo_of=np.maximum(origins, result.echo_of))
+    parameters = _parameters_of(windows, clicks)
+    features = {name: clicks.features[name] for name in parameters.names}
+    fixed = np.where(np.isin(clicks.times, np.concatenate([window.aside for window in windows])), -1, np.nan)
+    told: dict[str, Any] = {"fixed": fixed, "intervals": sought, "species": species, "threads": threads}
+    label = partial(separate, clicks.times, features=features, parameters=parameters, **told)
+    result = label()
+    if n_sources is not None and result.n_sources > n_sources:
+        result = label(n_sources=n_sources)
     if n_sources is not None and result.n_sources < n_sources:
         warnings.warn(f"n_sources is {n_sources}, but only {result.n_sources} could be heard", stacklevel=2)
 
     settings = {name: None if value is None else np.array(value, float).tolist() for name, value in given.items()}
     settings |= {"n_sources": n_sources} | ({"intervals": list(sought), "species": species} if sought else {})
-    parameters = _by_window(result.parameters, windows, clicks, whole=True)
-    result = replace(result, settings=settings, parameters=parameters)
+    copied = np.where(result.labels < 0, _core.copied_events(clicks.times, result.train_labels), -1)
+    echo_of = np.maximum(result.echo_of, copied)  # A train that copies another is a further echo.
+    result = replace(result, features=clicks.features, echo_of=echo_of, settings=settings, fixed=None)
     clocks = tuple(one for window in windows for one in window.machines if one.kind == "clock")
     propellers = tuple(one for window in windows for one in window.machines if one.kind != "clock")
     pulses = pulse_intervals(detector, [clicks[own] for own in groups(result.labels)])
@@ -93,31 +94,10 @@ def separate_clicks(
     return ClickSeparation(**vars(result), clock_steady=clocks, propellers=propellers, _pulses=pulses)
 
 
-def _labelled(clicks: Candidates, windows: list[Window], most: int | None, told: dict[str, Any]) -> Separation:
-    """The `clicks` of all `windows`, of which the active ones go to `most` sources by `separate`, as it is `told`."""
-    sample = sample_of(active := clicks[clicks.active])
-    features = dict(zip(clicks.features, sample.features.T, strict=False))
-    parameters = _by_window(Parameters(tuple(features), sample.described, ()), windows, clicks, whole=False)
-    label = partial(separate, sample.times, features=features, parameters=parameters, **told)
-    result, pins = label(), np.full(len(active), np.nan)
-    while len(own := _brief_animal(result, active, *told["intervals"])):
-        pins[own] = np.nanmax(pins, initial=-1) + 1
-        result = by_first_click(label(fixed=pins))
-    return of_all(label(n_sources=most) if most is not None and result.n_sources > most else result, clicks)
-
-
-def _by_window(fitted: Parameters, windows: list[Window], clicks: Candidates, *, whole: bool) -> Parameters:
-    """`fitted`, with the parameters of each window, for the `whole` of their `clicks` or for the active ones."""
-    some, firsts = clicks.active | whole, np.cumsum([0, *(len(window.clicks) for window in windows[:-1])])
-    starts = dict(zip(np.searchsorted(np.flatnonzero(some), firsts).tolist(), windows, strict=True))
-    segments = tuple(_core.Segment(first=first, parameters=window.fits[whole]) for first, window in starts.items())
-    opening = tuple(read_clock(clicks.times[some]).offsets[:OPENING].tolist())
-    return replace(fitted, segments=segments, opening=opening, n_events=int(some.sum()))
-
-
-def _brief_animal(result: Separation, clicks: Candidates, shortest: float, longest: float) -> Indices:
-    """The clicks of a train that paths gave no source for its few clicks, though they have a direction; or none."""
-    paces = np.append(result._trains["mean"], np.nan)[result.train_labels]
-    sought = clicks.placed & (result.echo_of < 0) & ~((paces < shortest) | (paces > longest))
-    gaps, delays = clicks.features["pulse_gap_ms"], np.where(sought[:, None], clicks.delays, np.nan)
-    return _core.unclaimed_animal(result.times, result.train_labels, result.labels, gaps, delays)
+def _parameters_of(windows: list[Window], clicks: Candidates) -> Parameters:
+    """Those of each of the `windows`, which together have these `clicks`."""
+    firsts = np.cumsum([0, *(len(window.clicks) for window in windows[:-1])])
+    starts = dict(zip(firsts.tolist(), windows, strict=True))
+    segments = tuple(_core.Segment(first=first, parameters=window.parameters) for first, window in starts.items())
+    opening = tuple(read_clock(clicks.times).offsets[:OPENING].tolist())
+    return Parameters(tuple(names_of(clicks)), described(clicks), segments, opening, len(clicks))

@@ -17,8 +17,8 @@ from timesep._control import Progress, stage
 from timesep._source import Source
 from timesep.clicks._candidates import Candidates, Floats, Indices
 from timesep.clicks._detect import Detector
-from timesep.clicks._model import SEARCH, first_fit, refit, with_echoes, with_reflections, without_odds
-from timesep.clicks._result import groups, widened
+from timesep.clicks._model import first_fit, names_of, refit, to_label, with_echoes, without_odds
+from timesep.clicks._result import groups
 from timesep.clicks._templates import look_again
 from timesep.timing import Parameters, separate
 from timesep.timing._mdl import Candidate
@@ -36,7 +36,8 @@ _LOUD = 18.0  # The surprise of a click that no search would miss.
 class Window(NamedTuple):
     clicks: Candidates
     machines: list[Source]
-    fits: tuple[_core.Parameters, _core.Parameters]  # For the sounds that were searched, and for the whole crowd.
+    aside: Floats  # The times of their sounds, and of the lesser ones of a crowd, which get no animal.
+    parameters: _core.Parameters
 
 
 def windows_of(detector: Detector, sound: Sound, start: float, progress: Progress | None) -> Iterator[Window]:
@@ -65,8 +66,8 @@ def _fit_window(detector: Detector, sound: Sound, start: float, peaks: Candidate
             found = look_again(detector, sound, peaks, span, faint)
         fit, searched = first_fit(found, detector.threads)
         found = found[searched]
-    aside = plain.without(found)  # The sounds of machines, and the lesser ones of a crowd.
-    fit, heard = with_reflections(with_echoes(fit)), 0
+    aside = plain.without(found)
+    fit, heard = with_echoes(fit), 0
     for look in range(_LOOKS + 1):
         sources = fit.labelling.trains
         if len(detector.channels) > 1 or _faint(found, sources):
@@ -76,15 +77,13 @@ def _fit_window(detector: Detector, sound: Sound, start: float, peaks: Candidate
         if not faint or look >= looks or count < _MORE * heard:
             break
         found = look_again(detector, sound, plain, span, faint).without(aside)  # Only waveforms offer weak clicks now.
-        fit, heard = refit(found, fit), count
+        fit, heard = with_echoes(refit(found, fit)), count
 
-    if fit.unassigned.any():  # What was not searched is as surely clutter as what was.
-        aside.confidence[:] = fit.labelling.confidence[fit.unassigned].mean()
-    times = start + _core.times_on_one_channel(found.times, sources, found.delays).clip(*span)
-    found = replace(found, times=times, active=~fit.unassigned | found.placed, confidence=fit.labelling.confidence)
+    parameters = without_odds(fit, found.plain, aside[:0] if machines else aside)
+    found = found.timed_at(_core.times_on_one_channel(found.times, sources, found.delays).clip(*span))
     kept = found[found.plain | (sources >= 0)]  # A weak one counts only if it has a source, and then as much as any.
-    clicks = Candidates.joined([replace(kept, plain=np.ones(len(kept), bool)), aside.later(start)])
-    return Window(clicks, machines, without_odds(fit, aside[:0] if machines else aside))
+    clicks = Candidates.joined([replace(kept, plain=np.ones(len(kept), bool)), aside]).later(start)
+    return Window(clicks, machines, start + aside.times, parameters)
 
 
 def _without_machines(clicks: Candidates, start: float, threads: int) -> tuple[Candidate, Indices, list[Source]]:
@@ -119,11 +118,9 @@ def _trains_of(fit: Candidate, times: Floats) -> tuple[Source, ...]:
 
 
 def _sources_of(fit: Candidate, clicks: Candidates) -> Indices:
-    """The source of each of `clicks`, or -1. Paths weigh a train by its rhythm alone, so they get no clutter."""
-    active = ~fit.unassigned | clicks.placed
-    sample = fit.sample[active]
-    features = dict(zip(clicks.features, sample.features.T, strict=False))
-    parameters = Parameters(tuple(features), sample.described, (_core.Segment(parameters=fit.parameters),))
+    """The source of each of `clicks`, or -1."""
+    sample, segment = fit.sample, _core.Segment(parameters=to_label(fit, fit.parameters.clutter))
+    features = dict(zip(names_of(clicks), sample.features.T, strict=True))
+    parameters = Parameters(tuple(features), sample.described, (segment,))
     odds = sample.log_odds if len(sample.log_odds) else None
-    found = separate(sample.times, features=features, log_odds=odds, parameters=parameters, search=SEARCH, threads=1)
-    return widened(found.labels, active)
+    return separate(sample.times, features=features, log_odds=odds, parameters=parameters, threads=1).labels

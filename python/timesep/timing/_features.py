@@ -157,9 +157,9 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     origin = group_means(values, np.zeros(len(values), np.intp), 1, turn)[0] if turn else np.median(values)
     values = wrap(values - origin, turn)
     ordered = np.sort(values)
-    unit = float(ordered[-1 - len(values) // 10] - ordered[len(values) // 10]) / 2.5 or float(np.ptp(values)) or 1.0
+    scaled = _core.scaled_feature(ordered)
+    unit, knots = scaled.unit, np.array(scaled.knots)
     values, ordered, turn = np.clip(values / unit, -1e6, 1e6), np.clip(ordered / unit, -1e6, 1e6), turn / unit
-    knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(np.intp)])
 
     distances = _distances(values, _NEIGHBOURS, turn)
     step, cells = _lattice(distances, ordered, knots, _WIDEST_CELL * turn or math.inf, projected and turn > 0)
@@ -170,22 +170,16 @@ def _describe(values: Floats, turn: float, gap: float, projected: bool) -> _core
     if gain < _LEAST_GAIN:  # Sources that take turns show only as clusters.
         rounding = max(step, np.diff(np.unique(ordered.round(9))).min(initial=1.0))
         noise = _cluster_noise(_distances(values + rounding * dither, _TURNS, turn), least_noise)
-    edges = np.unique(ordered[np.arange(1, 8) * len(ordered) // 8])
-    return _core.Feature(
+    return scaled.replace(
         origin=float(origin),
-        unit=unit,
         turn=turn,
         noise=noise,
         least_noise=least_noise,
         wander=0.003 * noise**2 / gap,
         outliers=0.1,
         telling=gain >= _LEAST_GAIN,
-        knots=knots.tolist(),
         log_density=log_density.tolist(),
         cells=cells.tolist(),
-        edges=edges.tolist(),
-        clutter=[1.0] * (len(edges) + 1),
-        shares=(np.diff(np.r_[0, np.searchsorted(ordered, edges), len(ordered)]) / len(ordered)).tolist(),
         recent=0.2,
         bandwidth=1.5 * noise,
         echo_noise=2 * noise,

@@ -112,6 +112,7 @@ inline Parameters draw_parameters(Draw& draw, Size features) {
     for (Drifting& drifting : mixed.classes) drifting = draw_drifting(draw);
     parameters.model = mixed;
   }
+  parameters.screened = draw.chance(0.2);
   parameters.clutter = draw_clutter(draw);
   for (Size f = 0; f < features; ++f) parameters.features.push_back(draw_feature(draw, f));
   parameters.step = draw.chance() ? 0.0 : draw.number(0, 0.1);

@@ -255,14 +255,15 @@ void fuzz_clicks(Draw& draw, const Control& control) {
     expect(find_machines(times, origins, levels, levels, origins).labels.size() == times.size(),
            "a label for each event");
     const Parameters parameters = draw_parameters(draw, 1);
-    (void)with_echoes(parameters, {times, levels}, origins);
+    (void)with_echoes(parameters, {times, levels},
+                      {.sources = {}, .trains = origins, .confidence = {}, .echo_of = origins});
+    (void)scaled_feature(draw.chance() ? times : levels);
     (void)with_reflections(parameters, {times, levels}, origins, draw.below(2), draw.number(0, 1));
     (void)click_odds(levels, draw.number(0, 9), draw.number(0, 9), channels);
     (void)with_more_clutter(parameters, {times, levels}, {times, levels});
     (void)followed_feature(levels, {draw.number(0, 2), draw.number(0, 1), draw.number(0, 1)}, draw.number(0, 2));
     (void)find_paces(times, levels, levels);
     (void)strongest_sounds(levels, levels, draw.below(9));
-    (void)unclaimed_animal(times, origins, origins, levels, draw.numbers<double>(2 * times.size(), 0, 1), 2);
     (void)times_on_one_channel(times, origins, draw.numbers<double>(2 * times.size(), 0, 1), 2);
     (void)rescore(times, levels, times, levels, draw.number(0, 1));
     const auto clips = draw.numbers<float>(3 * length, -9, 9);
