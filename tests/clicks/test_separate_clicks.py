@@ -20,6 +20,10 @@ def judged(scene, result, tolerance=0.002):
     return found.mean(), (gaps.min(axis=0) < tolerance).mean(), wrong
 
 
+def relabelled(result):
+    return timesep.separate(result.times, features=result.features, parameters=result.parameters)
+
+
 @pytest.mark.parametrize(
     ("sources", "duration", "settings"),
     [
@@ -39,6 +43,7 @@ def test_animals_are_counted_and_told_apart(sources, duration, settings):
     assert result.n_sources == sources
     assert min(recall, precision) > 0.9
     assert wrong < 0.04
+    assert np.array_equal(relabelled(result).labels, result.labels)
 
 
 def test_timing_and_shape_find_clicks_that_detection_misses():
@@ -72,6 +77,7 @@ def test_a_second_echo_is_no_animal():
     result = separate_clicks(scene.audio, FS)
     assert result.n_sources == 1
     assert np.count_nonzero(result.labels[result.echo_of[result.echo_of >= 0]] == 0) > 1.7 * len(scene.times)
+    assert (result.parameters.segments[0].parameters.echoes.arrivals, relabelled(result).n_sources) == (2, 1)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -129,11 +135,12 @@ def test_clicks_that_the_first_channel_misses_are_no_second_animal():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_two_clicks_with_a_direction_and_a_pulse_gap_of_their_own_are_an_animal(seed):
-    lasting = np.cumsum(np.random.default_rng(seed).normal(0.8, 0.02, 24))
-    scene = simulate.click_audio([lasting, np.array([9.2, 10.1])], 20, channels=3, aperture=0.03, echo=0.5, seed=seed)
+def test_four_clicks_with_a_direction_of_their_own_are_an_animal(seed):
+    lasting, brief = np.cumsum(np.random.default_rng(seed).normal(0.8, 0.02, 24)), np.array([9.2, 10.1, 11.02, 11.9])
+    scene = simulate.click_audio([lasting, brief], 20, channels=3, aperture=0.03, echo=0.5, seed=seed)
     result = separate_clicks(scene.audio, FS)
-    assert ([one.count for one in result.sources], result.fixed) == ([24, 2], None)
+    assert ([one.count for one in result.sources], result.fixed) == ([24, 4], None)
+    assert np.array_equal(relabelled(result).labels, result.labels)
     testing.check_separation(result)
     assert separate_clicks(scene.audio, FS, intervals=(0.7, 0.85)).n_sources == 1
 
@@ -232,6 +239,14 @@ def test_the_waveform_of_a_few_clicks_with_no_rhythm_finds_the_rest():
     assert (recall > 0.6, precision > 0.85) == (True, True)
 
 
+def test_a_long_school_is_fitted_on_a_stretch_and_labelled_throughout():
+    scene = simulate.click_audio(3, 16, species="dolphin", fs=250e3, echo=0.5, seed=0)
+    result = separate_clicks(scene.audio, scene.fs)
+    recall, precision, wrong = judged(scene, result)
+    assert (len(result.times) > 512, result.n_sources) == (True, 3)
+    assert min(recall, precision, 1 - wrong) > 0.9
+
+
 def test_clipped_clicks_still_count():
     scene = simulate.click_audio(1, 15, snr_db=50, seed=0)
     result = separate_clicks(scene.audio.clip(-0.1, 0.1), FS)
@@ -272,9 +287,9 @@ def test_the_result_is_whole(pair):
 
 def test_its_parameters_label_other_clicks(pair):
     result = pair[1]
-    again = timesep.separate(result.times, features=result.features, parameters=result.parameters)
-    assert metrics.error(result.labels, again.labels) < 0.03
-    assert again.confidence == pytest.approx(result.confidence, abs=0.15)
+    again = relabelled(result)
+    assert np.array_equal(again.labels, result.labels)
+    assert np.array_equal(again.confidence, result.confidence)
     assert np.any(result.confidence[result.labels < 0] < 0.99)
     other = timesep.detect(simulate.click_audio(2, 25, snaps=2, snr_db=24, seed=0).audio, FS)
     assert timesep.separate(other.times, features=other.features, parameters=result.parameters).n_sources == 2
@@ -284,7 +299,7 @@ def test_its_parameters_label_other_clicks(pair):
 def test_its_parameters_keep_its_animals_among_many_snaps(seed):
     scene = simulate.click_audio(2, 30, fs=32000, snaps=30, snr_db=36, seed=seed)
     result = separate_clicks(scene.audio, scene.fs)
-    again = timesep.separate(result.times, features=result.features, parameters=result.parameters)
+    again = relabelled(result)
     assert result.n_sources == again.n_sources == 2
     assert np.mean(again.labels[result.labels >= 0] >= 0) > 0.9
 

@@ -24,7 +24,8 @@ _CROWD, _DENSE = 16, 400  # Sounds in an interval and in all, among more of whic
 _BIRTHS, _CLUTTER = 0.05, 0.2  # For each click. The search sheds trains more readily than it finds them.
 _USUAL = _core.Drifting(spread=0.4, price=1.5)  # Its spread never narrows, or other animals' paces would be lost.
 _FEWEST = 5  # Clicks in trains.
-_FOREKNOWN = 4.0  # Nats of a class's cost that its starting values save.
+_LIKELY, _SLOWEST = 3.5, 4.0  # The surprise of a weak candidate that is likely to be a click, and seconds.
+_FOREKNOWN = 3.0  # Nats of a class's cost that its starting values save.
 _FEW = 20  # Clicks that are too few to give the densities of features.
 _PATHS, _MOST_PATHS = 10, 40  # That a fit keeps: for each sound in an interval, and in all.
 _MARGIN = 13.0  # Nats by which they may trail the best.
@@ -58,7 +59,7 @@ def first_fit(clicks: Candidates, threads: int) -> tuple[Candidate, Indices]:
     """The shortest description, as clutter, trains or echoes, and of which `clicks`: in a crowd, the loud and long."""
     levels, lengths = clicks.features["snr_db"], clicks.features["log_length"]
     strengths = levels if clicks.plain.all() else clicks.surprise  # A weak level is mostly noise.
-    paces = _core.find_paces(clicks.times, strengths, lengths, threads)
+    paces = _core.find_paces(clicks.times, strengths, lengths, threads) or _faint_pace(clicks)
     if not paces:
         return Fitter.no_rhythm(sample_of(clicks, described(clicks))), np.arange(len(clicks))
     intervals = 1 + np.ptp(clicks.times) / min(period for period, _ in paces)
@@ -112,6 +113,14 @@ def without_odds(fit: Candidate, plain: Mask, aside: Candidates) -> _core.Parame
     strays = np.mean(fit.unassigned & plain) / sample.gap if clutter.noise else 0.0  # Some had passed for noise.
     own = to_label(fit, clutter.replace(rate=max(clutter.rate, strays), noise=0.0, dead_time=0.0))
     return _core.with_more_clutter(own, sample.times, sample.features, more.times, more.features)
+
+
+def _faint_pace(clicks: Candidates) -> list[tuple[float, float]]:
+    """A short interval of the likelier of weak `clicks`, since a faint animal misses too many beats to show a run."""
+    likely = clicks.times[clicks.surprise > _LIKELY]
+    if clicks.plain.all() or len(likely) < _FEWEST or not 0 < (period := np.quantile(np.diff(likely), 0.3)) < _SLOWEST:
+        return []
+    return [(float(period), len(likely) / 2)]
 
 
 def _start(sample: Sample, names: list[str], paces: list[tuple[float, float]], clutter: float) -> _core.Parameters:
