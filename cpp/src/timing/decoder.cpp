@@ -108,7 +108,8 @@ double trains_at_once(const Parameters& parameters) {
 
 Pieces::Pieces(const Parameters& parameters, const Pruning& pruning)
     : lead((parameters.classes().empty() ? 2 : 1) * extent_of(parameters).lag) {
-  length = pruning.sum ? std::max<std::size_t>(parameters.classes().empty() ? 8192 : 2048, 16 * lead)
+  const std::size_t drifting = parameters.screened ? 1024 : 2048;  // So that threads share a recording's window.
+  length = pruning.sum ? std::max<std::size_t>(parameters.classes().empty() ? 8192 : drifting, 16 * lead)
                        : std::numeric_limits<std::int32_t>::max();
 }
 

@@ -268,9 +268,10 @@ float PieceMaker::agreement(Indices own) const {
   add_medians(own, axes_, medians);
   std::ptrdiff_t agreeing = 0;
   for (std::size_t a = 0; a < axes_.size(); ++a) {
+    const Axis& axis = model_.axes[a];
     const auto near = [&](std::int32_t event) {
       const float value = value_of(features_, axes_[a], &events_.features[event * features_.size()]);
-      return std::abs(value - medians[a].value) < kDiffuse * model_.axes[a].range;
+      return std::abs(wrap(value - medians[a].value, static_cast<float>(axis.turn))) < kDiffuse * axis.range;
     };
     agreeing += std::max<std::ptrdiff_t>(std::ranges::count_if(own, near) - 1, 0);
   }
