@@ -55,7 +55,7 @@ struct UsualChange {
 ///
 /// At a level that L trains at a time exceed by far, clutter gains a fixed share of L^2 times the rate of all sounds.
 /// A train may begin at any pace that one glides through, as into a buzz, so each class also gets the widest spread
-/// of any train, and `least_spread` at least. Echoes may begin at lags that no train has shown yet.
+/// of any train, and `least_spread` at least.
 [[nodiscard]] Parameters with_reflections(Parameters parameters, const Events& events,
                                           std::span<const std::int64_t> trains, std::size_t level, double least_spread);
 

@@ -291,7 +291,6 @@ Parameters with_reflections(Parameters parameters, const Events& events, std::sp
   feature.shares.clear();
   const double spread = std::max(widest_glide(found), least_spread);
   for (Drifting& drifting : parameters.classes()) drifting.spread = std::max(drifting.spread, spread);
-  parameters.echoes.spread = std::max(parameters.echoes.spread, kLeastLags * parameters.classes().front().period);
   return parameters;
 }
 

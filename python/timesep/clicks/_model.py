@@ -19,7 +19,7 @@ _CHANGE = {"snr_db": (1.5, 0), "mid_khz": (0, 0.05), "log_length": (0.2, 0), "pu
 """The features that the search follows, and their usual change from click to click: in their unit, and as a share."""
 _MOST_DELAYS = 3
 _DELAY_CHANGE = (0, 0, 0.1)  # As a share of their spread. A finer scale would make an animal of an echo's direction.
-_LEVEL = 5  # The place of `snr_db` among the features.
+_GAP, _LEVEL = 4, 5  # The places of `pulse_gap_ms` and `snr_db` among the features.
 _CROWD, _DENSE = 16, 400  # Sounds in an interval and in all, among more of which chance finds trains of any kind.
 _BIRTHS, _CLUTTER = 0.05, 0.2  # For each click. The search sheds trains more readily than it finds them.
 _USUAL = _core.Drifting(spread=0.4, price=1.5)  # Its spread never narrows, or other animals' paces would be lost.
@@ -29,7 +29,7 @@ _FOREKNOWN = 3.0  # Nats of a class's cost that its starting values save.
 _FEW = 20  # Clicks that are too few to give the densities of features.
 _PATHS, _MOST_PATHS = 10, 40  # That a fit keeps: for each sound in an interval, and in all.
 _MARGIN = 13.0  # Nats by which they may trail the best.
-_STRETCH, _STRETCH_INTERVALS = 256, 32  # Sounds and intervals that are enough to fit.
+_STRETCH, _STRETCH_INTERVALS = 256, 32  # Sounds and intervals that are enough to fit one channel.
 
 
 def names_of(clicks: Candidates) -> list[str]:
@@ -67,7 +67,7 @@ def first_fit(clicks: Candidates, threads: int) -> tuple[Candidate, Indices]:
     sample = sample_of(clicks[searched], described(clicks[searched]))
     start = _start(sample, list(clicks.features), paces, _CLUTTER * clicks.plain[searched].mean())
     enough = max(_STRETCH, round(_STRETCH_INTERVALS * len(sample) / intervals))
-    if len(sample) > 2 * enough and (fit := _fit_by_stretch(sample, start, enough)):
+    if len(sample) > 2 * enough and not clicks.delay_names and (fit := _fit_by_stretch(sample, start, enough)):
         return fit, searched
     fit = _fit(sample, start)
     if _beats_clutter(fit) or ((fit := with_echoes(fit)).echoes and _beats_clutter(fit)):
@@ -148,7 +148,10 @@ def _fit(sample: Sample, start: _core.Parameters, iterations: int = 1) -> Candid
 def _fit_by_stretch(sample: Sample, start: _core.Parameters, count: int) -> Candidate | None:
     """`sample` under the fit of its `count` densest sounds, if that beats clutter."""
     first = np.argmin(sample.times[count:] - sample.times[:-count])
-    if not _beats_clutter(part := _fit(sample[first : first + count], start)):
+    part = _fit(some := sample[first : first + count], start)
+    levels, gaps = np.nan_to_num(some.features[:, _LEVEL]), some.features[:, _GAP]
+    machines, _ = _core.find_machines(some.times, part.labelling.trains, levels, gaps, [])
+    if machines or not _beats_clutter(part):  # A propeller's knocks would pass for echoes.
         return None
     fit = _fit(sample, with_echoes(part).parameters, iterations=0)
     return fit if _beats_clutter(fit) else None
