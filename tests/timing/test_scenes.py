@@ -138,6 +138,25 @@ def close_pass(rng):
     return with_bearings(rng, mixture, paths, 0.7)
 
 
+def sweep_in_a_silence(rng):
+    """A visitor sweeps round by as much as two whales are apart, while both are silent."""
+    first, second = (one[abs(one - 300) > 20] for one in (wandering(rng, pace, 600).times for pace in (0.8, 0.85)))
+    visitor = wandering(rng, 0.2, 305, 295).times
+    paths = (first, 40), (second, 130), (visitor, 220 + 9 * (visitor - 295))
+    return overlaid(*(part(times, 0, bearing_deg=rng.normal(path, 0.3, len(times))) for times, path in paths))
+
+
+def returns_of_pings(rng):
+    """Each ping comes back eight times from one sector, through which an animal with no rhythm passes."""
+    near = overlaid(*(wandering(rng, 0.1, start + 2, start) for start in np.arange(0, 600, 20))).times
+    far, pings = rng.uniform(0, 600, 100), np.repeat(rng.uniform(0, 600, 300), 8)
+    return overlaid(
+        part(near, 0, bearing_deg=rng.normal(100 + near / 10, 0.3)),
+        part(far, 0, bearing_deg=rng.normal(55 + far / 15, 0.3)),
+        part(pings + rng.uniform(0, 0.02, len(pings)), -1, bearing_deg=rng.normal(75, 10, len(pings))),
+    )
+
+
 def patchy_features(rng):
     mixture = simulate.with_features(whales(rng, 4, clutter=0.1), seed=rng)
     mixture.features["amplitude_db"][::3] = np.nan
@@ -357,6 +376,8 @@ SCENES = {
     "a ship's turn in a silence": Scene(silent_turn, 3, 0.02),
     "whales that are passed in a silence": Scene(passed_in_silence, 3, 0.05),
     "a close pass that is no turn": Scene(close_pass, 2, 0.03),
+    "a sweep in a silence that is no turn": Scene(sweep_in_a_silence, 3, 0.02),
+    "a sparse path through the returns of pings": Scene(returns_of_pings, 2, 0.02),
     "a whale that passes overhead": Scene(overhead, 2, 0.02),
     "three still delays": Scene(still_delays, 3, 0.02),
     "a few short trains from one bearing": Scene(short_trains, 1, 0.05),

@@ -136,7 +136,7 @@ void merge(const PathModel& model, const Run& run, const Pair& pair, std::deque<
   std::array left = {part(rest.between(0, run.first)), part(rest.between(run.end, PathModel::kAll))};
   if (worth(rest) >= worth(left[0]) + worth(left[1])) left = {std::move(rest), part({})};
   const double lost = worth(*pair[0]) + worth(*pair[1]) - worth(joined) - worth(left[0]) - worth(left[1]);
-  if (lost > kLaneLoss * std::min(pair[0]->score, pair[1]->score)) return;
+  if (lost > kLaneLoss * std::min(pair[0]->score, pair[1]->score) + kVoteLoss * run.votes) return;
   *pair[0] = std::move(joined);
   *pair[1] = worth(left[0]) > 0.0 ? std::move(left[0]) : part({});
   if (worth(left[1]) > 0.0) courses.push_back(std::move(left[1]));

@@ -61,6 +61,12 @@ struct Overlap {
   float clashes;  ///< The later train's events that come too close to one of its own for that.
 };
 
+/// A change of heading, on the first axis.
+struct Swing {
+  double start, end, change;
+  double error = paths::kSweepError;  ///< Of its change, as a share.
+};
+
 /// A feature that identifies. A source's value has a rate, which forgets over `PathModel::memory`.
 struct Axis {
   double turn = 0.0;
@@ -122,7 +128,7 @@ struct Path {
 ///         + sum over its first fixes of log (p(direction | the path so far) / density of clutter there)
 ///         + log ratios of its pace and cues, given those of the source's last train
 ///
-/// The first piece may start at any time and in any direction. A source also pays for its birth; see `join`.
+/// The first piece may start at any time and in any direction. A source also pays for its birth; see `Joiner`.
 class PathModel {
  public:
   using Sources = std::span<const std::vector<std::int32_t>>;
@@ -137,6 +143,7 @@ class PathModel {
   std::vector<Piece> pieces;  ///< In order of their starts.
   std::vector<Fix> fixes;
   std::vector<Overlap> overlaps;
+  std::vector<Swing> swept;         ///< The steps in which trains sweep round.
   std::vector<Measurement> values;  ///< By fix, then axis.
   std::vector<Axis> axes;
   std::vector<Cue> cues;

@@ -12,49 +12,9 @@ namespace {
 
 using namespace paths;
 
-constexpr int kCells = 64;                 // Of a density.
 constexpr std::size_t kLeastSteps = 6;     // Along trains, that bound the scatter.
 constexpr std::size_t kMostFitted = 4000;  // Fixes that the motion is fitted to,
 constexpr std::size_t kEnoughFixes = 200;  // and that are enough, as is a quarter of them all.
-
-// The density of clutter along one axis, in one stretch of time.
-class Density {
- public:
-  explicit Density(const Axis& axis) : axis_(axis) {
-    const double width = std::max(kBlur * axis.scatter / axis.range, kLeastBlur) * kCells;
-    double sum = 0.0;
-    for (int k = 0; k < kCells; ++k) {
-      kernel_[k] = std::exp(-0.5 * std::pow((axis.turn > 0.0 ? std::min(k, kCells - k) : k) / width, 2));
-      sum += axis.turn > 0.0 || k == 0 ? kernel_[k] : 2.0 * kernel_[k];
-    }
-    for (double& weight : kernel_) weight /= sum;
-  }
-
-  void add(float value) {
-    if (std::isnan(value)) return;
-    count_ += 1.0;
-    const int at = cell(value);
-    for (int k = 0; k < kCells; ++k) cells_[k] += kernel_[std::abs(k - at)];
-  }
-
-  // `own` is whether the value has been added, and so must be left out.
-  [[nodiscard]] float log_at(float value, bool own) const {
-    if (std::isnan(value)) return 0.0F;
-    const double near = std::max(cells_[cell(value)] - (own ? kernel_[0] : 0.0), 0.0);
-    return fast_log(
-        static_cast<float>((near * kCells + kFlatPrior) / ((count_ - (own ? 1.0 : 0.0) + kFlatPrior) * axis_.range)));
-  }
-
- private:
-  [[nodiscard]] int cell(float value) const {
-    return static_cast<int>(std::clamp((value - axis_.low) / axis_.range * kCells, 0.0, kCells - 1.0));
-  }
-
-  const Axis& axis_;
-  std::array<double, kCells> kernel_;
-  std::array<double, kCells> cells_ = {};
-  double count_ = 0.0;
-};
 
 // The changes on one axis from each fix of a train to its next.
 std::vector<double> steps_in_trains(const PathModel& model, std::size_t axis) {
@@ -139,82 +99,6 @@ void PathModel::maximise(Sources sources, double share) {
   maximise_cues(sources);
   maximise_clutter(sources, share);
   maximise_silences(sources);
-}
-
-// Bursts to either side of a piece, on the emptier side, whatever their labels: no path can thin out the clutter that
-// it runs through. This is the smallest-of estimate of a constant false alarm rate detector.
-double PathModel::flank_intensity(std::int32_t index) const {
-  const Piece& piece = pieces[index];
-  const double reach = kFlankTime * moment;
-  const std::int32_t low = std::max(index - kLocal, 0);
-  const std::int32_t high = std::min<std::int32_t>(index + kLocal, std::ssize(pieces) - 1);
-  const double from = low > 0 ? std::max(piece.start - reach, pieces[low].start) : piece.start - reach;
-  const double to =
-      high + 1 < std::ssize(pieces) ? std::min(piece.start + reach, pieces[high].start) : piece.start + reach;
-  std::array<double, 4> counts = {};  // On each side, and on each diagonal, one of which a moving source fills.
-  auto other = std::ranges::lower_bound(pieces.begin() + low, pieces.begin() + index, from, {}, &Piece::start);
-  for (; other <= pieces.begin() + high && other->start <= to; ++other) {
-    if (other->train >= 0) continue;
-    const auto offset = [&](std::size_t a) {
-      return wrap(value(other->first_fix, a).value - value(piece.first_fix, a).value,
-                  static_cast<float>(axes[a].turn)) /
-             axes[a].scatter;
-    };
-    std::size_t a = 0;
-    while (a < axes.size() && std::abs(offset(a)) < kFlankOuter) ++a;
-    if (a < axes.size() || std::abs(offset(0)) < kFlankInner) continue;
-    counts[offset(0) > 0.0] += 1.0;
-    counts[2 + ((offset(0) > 0.0) == (other->start > piece.start))] += 1.0;
-  }
-  double volume = (to - from + gap) * (kFlankOuter - kFlankInner) / (2.0 * kFlankOuter);
-  for (const Axis& axis : axes) volume *= 2.0 * kFlankOuter * axis.scatter;
-  return kFlankShare * std::max(std::ranges::min(counts) - 0.5, 0.0) / volume;
-}
-
-// Clutter with a direction is spread smoothly in time and along each axis.
-void PathModel::maximise_clutter(Sources sources, double share) {
-  if (axes.empty()) return;
-  std::vector<bool> loose(pieces.size());
-  for (std::size_t k = 0; k < pieces.size(); ++k) loose[k] = pieces[k].train < 0;
-  for (const auto& source : sources) {
-    for (const std::int32_t piece : source) loose[piece] = false;
-  }
-  std::vector<std::int32_t> clutter;
-  for (std::int32_t k = 0; k < std::ssize(pieces); ++k) {
-    if (loose[k]) clutter.push_back(k);
-  }
-
-  std::array<double, Piece::kSizes> sizes = kSizePrior;
-  for (const std::int32_t piece : clutter) sizes[pieces[piece].size()] += 1.0;
-  const double all = std::reduce(sizes.begin(), sizes.end());
-
-  const std::size_t blocks = std::max<std::size_t>(clutter.size() / kBlock, 1);
-  std::int32_t piece = 0;
-  std::size_t passed = 0;
-  for (std::size_t block = 0; block < blocks; ++block) {
-    const std::size_t end = (block + 1) * clutter.size() / blocks;
-    std::vector<Density> densities(axes.begin(), axes.end());
-    for (std::size_t k = passed; k < end; ++k) {
-      for (std::size_t a = 0; a < axes.size(); ++a) densities[a].add(value(pieces[clutter[k]].first_fix, a).value);
-    }
-    for (; piece < (block + 1 < blocks ? clutter[end] : std::ssize(pieces)); passed += loose[piece++] ? 1 : 0) {
-      Piece& one = pieces[piece];
-      for (std::int32_t fix = one.first_fix; fix < one.first_fix + one.fixes; ++fix) {
-        fixes[fix].log_clutter = 0.0F;
-        for (std::size_t a = 0; a < axes.size(); ++a) {
-          fixes[fix].log_clutter += densities[a].log_at(value(fix, a).value, loose[piece]);
-        }
-      }
-      if (one.train >= 0) continue;
-      const std::size_t low = passed - std::min(passed, kNeighbours);
-      const std::size_t high = std::min(passed + kNeighbours, clutter.size());
-      const double from = low > 0 ? pieces[clutter[low]].start : pieces.front().start;
-      const double to = high < clutter.size() ? pieces[clutter[high]].start : pieces.front().start + span;
-      const double rate = static_cast<double>(high - low + (loose[piece] ? 0 : 1)) / (to - from + gap);
-      const double least = flank_intensity(piece) * std::exp(-fixes[one.first_fix].log_clutter);
-      one.log_clutter = static_cast<float>(std::log(std::max(share * rate, least) * sizes[one.size()] / all));
-    }
-  }
 }
 
 void PathModel::maximise_silences(Sources sources) {

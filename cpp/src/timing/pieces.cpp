@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/statistics.hpp"
+#include "timing/swings.hpp"
 
 namespace timesep {
 
@@ -203,7 +204,7 @@ bool PieceMaker::note_sweeps(Indices own) {
     values.push_back(given(features_[axes_[0]], events_.features[event * features_.size() + axes_[0]]));
   }
   const std::vector<Swing> steps = sweeps_of(times, values, features_[axes_[0]]);
-  swept_.insert(swept_.end(), steps.begin(), steps.end());
+  model_.swept.insert(model_.swept.end(), steps.begin(), steps.end());
   return !steps.empty();
 }
 

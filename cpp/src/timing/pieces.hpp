@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "timing/swings.hpp"
+#include "timing/paths.hpp"
 
 namespace timesep {
 
@@ -24,8 +24,6 @@ class PieceMaker {
   /// Finds the instrument's own noise among `strays`, before any piece is added. It repeats one direction more
   /// exactly than any source in the water can, and is on no path.
   void find_self_noise(Indices strays);
-  /// The steps in which the trains so far have swept round.
-  [[nodiscard]] const std::vector<Swing>& swept() const { return swept_; }
   /// Widens the errors of signatures, since an agile emitter hops among carriers that are near each other.
   void allow_hops();
 
@@ -43,9 +41,8 @@ class PieceMaker {
   const Events& events_;
   std::span<const Feature> features_;
   PathModel& model_;
-  std::vector<std::size_t> axes_, cues_;  ///< Their places among the features.
-  bool signed_ = false;                   ///< Whether any axis is a signature.
-  std::vector<Swing> swept_;
+  std::vector<std::size_t> axes_, cues_;                 ///< Their places among the features.
+  bool signed_ = false;                                  ///< Whether any axis is a signature.
   std::vector<std::pair<std::int32_t, Indices>> going_;  ///< The trains that have not ended, with their events.
   std::vector<Direction> self_noise_;                    ///< In order.
 };

@@ -45,7 +45,8 @@ std::vector<Direction> directions_of(const auto& bearings, float reach, float tu
 }
 
 // The swings after which nearly every direction is one from before them, shifted alike, and none is unmoved.
-std::vector<Swing> shifts_of(const PathModel& model, float reach) {
+std::vector<Swing> shifts_of(const PathModel& model) {
+  const auto reach = static_cast<float>(kSameDirection * model.axes[0].scatter);
   const auto turn = static_cast<float>(model.axes[0].turn);
   std::vector<Bearing> all;
   for (const Piece& piece : model.pieces) {
@@ -81,7 +82,7 @@ std::vector<Swing> shifts_of(const PathModel& model, float reach) {
       }
     }
     const Swing swing{std::ranges::max(before, {}, &Direction::nearest).nearest->time,
-                      std::ranges::min(after, {}, &Direction::nearest).nearest->time, best.second};
+                      std::ranges::min(after, {}, &Direction::nearest).nearest->time, best.second, kShiftError};
     if (best.first < std::min(std::ssize(before), std::ssize(after)) || std::abs(swing.change) < kLeastSwing * turn ||
         swing.end - swing.start > kLongestSwing * model.gap)
       continue;
@@ -89,34 +90,6 @@ std::vector<Swing> shifts_of(const PathModel& model, float reach) {
     settled = k;
   }
   return swings;
-}
-
-// Whether a train keeps its direction, through a part of `swing` that would have moved it far.
-bool stays(const PathModel& model, const Piece& piece, const Swing& swing) {
-  if (piece.fixes < 2 || piece.start >= swing.end || piece.end <= swing.start) return false;
-  const auto own = std::span(model.fixes).subspan(piece.first_fix, piece.fixes);
-  const auto before = std::ranges::upper_bound(own.subspan(1), swing.start, {}, &Fix::time) - own.begin() - 1;
-  const auto after = std::ranges::lower_bound(own.first(own.size() - 1), swing.end, {}, &Fix::time) - own.begin();
-  const float change = model.value(piece.first_fix + after, 0).value - model.value(piece.first_fix + before, 0).value;
-  const double shared = std::min(own[after].time, swing.end) - std::max(own[before].time, swing.start);
-  const double expected = std::abs(swing.change) * shared / (swing.end - swing.start);
-  return expected > kApart * std::max<double>(std::abs(wrap(change, static_cast<float>(model.axes[0].turn))),
-                                              kSameDirection * model.axes[0].scatter);
-}
-
-// `error` is that of its change, as a share.
-void apply(PathModel& model, const Swing& swing, double error) {
-  // A piece that is heard only while all directions change shows no source of its own.
-  for (Piece& piece : model.pieces) piece.sought &= piece.start < swing.start || piece.end > swing.end;
-  for (std::size_t k = 0; k < model.fixes.size(); ++k) {
-    Fix& fix = model.fixes[k];
-    if (fix.time <= swing.start) continue;
-    const double share = fix.time < swing.end ? (fix.time - swing.start) / (swing.end - swing.start) : 1.0;
-    fix.heading += static_cast<float>(share * swing.change);
-    fix.heading_variance += static_cast<float>(share * std::pow(error * swing.change, 2));
-    model.values[k * model.axes.size()].rounding +=
-        static_cast<float>(share * (1.0 - share) * std::pow(kUneven * swing.change, 2));
-  }
 }
 
 }  // namespace
@@ -148,20 +121,10 @@ std::vector<Swing> sweeps_of(std::span<const double> times, std::span<const doub
   return swings;
 }
 
-void find_headings(PathModel& model, std::vector<Swing> swept) {
-  if (model.axes.empty() || model.axes[0].turn == 0.0) return;
-  std::vector<Swing> shifts;
-  const auto shift_during = [&](const Swing& swing) {
-    return std::ranges::find_if(shifts,
-                                [&](const Swing& shift) { return shift.start < swing.end && swing.start < shift.end; });
-  };
-  // A narrow reach may split a direction in two, and a wide one makes directions of the fixes along a slow turn.
-  const double narrow = kSameDirection * model.axes[0].scatter;
-  for (const double reach : {narrow, std::max(narrow, 0.25 * kLeastSwing * model.axes[0].turn)}) {
-    for (const Swing& shift : shifts_of(model, static_cast<float>(reach))) {
-      if (shift_during(shift) == shifts.end()) shifts.push_back(shift);
-    }
-  }
+std::vector<Swing> likely_swings(const PathModel& model) {
+  if (model.axes.empty() || model.axes[0].turn == 0.0) return {};
+  std::vector<Swing> swept = model.swept;
+  std::vector<Swing> shifts = shifts_of(model);
   std::vector<Swing> sweeps;
   std::ranges::sort(swept, {}, &Swing::start);
   for (auto step = swept.begin(); step != swept.end();) {
@@ -173,16 +136,28 @@ void find_headings(PathModel& model, std::vector<Swing> swept) {
       swing.end = step->end;
     }
     // The pattern says how far the array swung, and the trains when.
-    const auto known = shift_during(swing);
-    const auto still = [&](const Piece& piece) { return stays(model, piece, swing); };
+    const auto known = std::ranges::find_if(
+        shifts, [&](const Swing& shift) { return shift.start < swing.end && swing.start < shift.end; });
     if (known != shifts.end()) {
-      *known = {std::min(known->start, swing.start), std::max(known->end, swing.end), known->change};
-    } else if (std::ranges::none_of(model.pieces, still)) {
+      *known = {std::min(known->start, swing.start), std::max(known->end, swing.end), known->change, kShiftError};
+    } else {
       sweeps.push_back(swing);
     }
   }
-  for (const Swing& shift : shifts) apply(model, shift, kShiftError);
-  for (const Swing& sweep : sweeps) apply(model, sweep, kSweepError);
+  shifts.insert(shifts.end(), sweeps.begin(), sweeps.end());
+  return shifts;
+}
+
+void turn(PathModel& model, const Swing& swing, double sign) {
+  for (std::size_t k = 0; k < model.fixes.size(); ++k) {
+    Fix& fix = model.fixes[k];
+    if (fix.time <= swing.start) continue;
+    const double share = fix.time < swing.end ? (fix.time - swing.start) / (swing.end - swing.start) : 1.0;
+    fix.heading += static_cast<float>(sign * share * swing.change);
+    fix.heading_variance += static_cast<float>(sign * share * std::pow(swing.error * swing.change, 2));
+    model.values[k * model.axes.size()].rounding +=
+        static_cast<float>(sign * share * (1.0 - share) * std::pow(kUneven * swing.change, 2));
+  }
 }
 
 }  // namespace timesep

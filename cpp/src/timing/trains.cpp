@@ -294,7 +294,6 @@ Placed make_pieces(const Events& events, std::span<const Segment> segments, std:
   add_strays(std::ssize(times));
   if (model.pieces.empty()) return placed;
   model.measure_scatter();
-  find_headings(model, maker.swept());
   maker.allow_hops();
   return placed;
 }
