@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from timesep import Events, read_events
-from timesep.io import write_pamguard
+from timesep.report import write_pamguard
 
 START = 1_521_559_508_000
 LABELS = [0, 14, -1, 0, 14]

@@ -92,7 +92,7 @@ def command(
         _write_tables(drafts, result, events, bin_width, gap)
         if database:
             kinds = {source.label: KIND_NAMES[source.kind] for source in result.sources if source.kind}
-            io.write_pamguard(
+            report.write_pamguard(
                 drafts["database"], events, result.labels, database=database, binaries=paths, comments=kinds
             )
         if "save_parameters" in drafts:
@@ -111,8 +111,8 @@ def command(
 
 
 def _checked_copy(copy: Path | None, database: Path, files: list[Path]) -> Path:
-    from timesep.io._offline_events import check_pamguard_copy
     from timesep.io._read import DATABASES
+    from timesep.report._offline_events import check_pamguard_copy
 
     if copy is None or copy.suffix.lower() not in DATABASES:
         raise ValueError("--database is only read; name its copy with -o, such as -o labelled.sqlite3")

@@ -7,7 +7,6 @@ from timesep.io._events import Events
 from timesep.io._whole import Outputs
 
 if TYPE_CHECKING:
-    from timesep.io._offline_events import write_pamguard as write_pamguard
     from timesep.io._read import read_events as read_events
     from timesep.io._timeline import Timeline as Timeline
     from timesep.io._timeline import read_timeline as read_timeline
@@ -22,7 +21,6 @@ _HOMES = {
     "read_events": "_read",
     "read_timeline": "_timeline",
     "write_audacity": "_viewers",
-    "write_pamguard": "_offline_events",
     "write_raven": "_viewers",
     "write_table": "_write",
 }

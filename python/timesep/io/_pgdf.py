@@ -5,6 +5,7 @@ import mmap
 import statistics
 import struct
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from timesep.io._pamguard import sample_period
 from timesep.io._table import Table, from_frame
 
 _CHUNK = struct.Struct(">ii")
-_FILE_FOOTER, _MODULE_HEADER = -2, -3
+_FILE_FOOTER, _MODULE_HEADER, _NOISE = -2, -3, -6
 _NANOS, _CHANNELS, _UID, _SAMPLE, _DURATION, _BAND, _MILLIS, _DELAYS = (1 << bit for bit in range(1, 9))
 _WORDS = (0x400, 0x800, 0x1000, 0x2000)  # Sequence map, noise, signal and signal excess: four bytes each.
 _LAST_MILLIS = 7e12  # The year 2191.
@@ -95,6 +96,13 @@ def _known(values: NDArray[Any]) -> bool:
     return not len(values) or bool((values >= 0).any() if values.dtype.kind == "i" else np.isfinite(values).any())
 
 
+def click_numbers(path: Path) -> tuple[str, list[int]]:
+    """The detector that made a file, and each click's `ClickNo`, which counts the records of noise too."""
+    *_, module, position = _read_header(data := path.read_bytes())
+    starts, others, _ = _walk(data, position)
+    return module, np.searchsorted(sorted(starts + others[_NOISE]), starts).tolist()
+
+
 def _read_file(path: Path) -> _Clicks:
     with path.open("rb") as file:
         layout, start, module, position = _read_header(file.read(1 << 12))
@@ -105,13 +113,13 @@ def _read_file(path: Path) -> _Clicks:
             f"{path} is cut short or damaged at byte {position:,}; read the {len(starts):,} clicks before it",
             stacklevel=2,
         )
-    if starts and len(others.get(_MODULE_HEADER, b"")) < 4:
+    if starts and not others[_MODULE_HEADER]:
         raise ValueError("it is damaged: its module header is missing")
-    version = int.from_bytes(others.get(_MODULE_HEADER, b"")[:4], "big")
+    version = next((int.from_bytes(data[at + 8 : at + 12]) for at in others[_MODULE_HEADER]), 0)
     columns = _read_records(_Cursor(data, np.array(starts, np.int64)), layout, version)
     if not ((columns["UTC"] >= 0) & (columns["UTC"] < _LAST_MILLIS)).all():
         raise ValueError("it is damaged: a click has an impossible date")
-    end = int.from_bytes(others.get(_FILE_FOOTER, b"")[4:12], "big")
+    end = next((int.from_bytes(data[at + 12 : at + 20]) for at in others[_FILE_FOOTER]), 0)
     return _Clicks(path.name, module, columns, start, end if end < _LAST_MILLIS else 0)
 
 
@@ -136,17 +144,14 @@ def _read_header(head: bytes) -> tuple[int, int, str, int]:
     return int.from_bytes(head[8:12], "big"), start, module, 24 + fields.tell() + extra
 
 
-def _walk(data: mmap.mmap, position: int) -> tuple[list[int], dict[int, bytes], int]:
-    """Where each record starts, how each other kind of chunk begins, and where the sound chunks end."""
-    starts, others, size, unpack = [], {}, len(data), _CHUNK.unpack_from
+def _walk(data: mmap.mmap | bytes, position: int) -> tuple[list[int], dict[int, list[int]], int]:
+    """Where each click starts, where the chunks of each other kind do, and where the sound chunks end."""
+    starts, others, size, unpack = list[int](), defaultdict[int, list[int]](list), len(data), _CHUNK.unpack_from
     while position + 8 <= size:
         length, kind = unpack(data, position)
         if length < 8 or position + length > size:
             break
-        if kind >= 0:
-            starts.append(position)
-        else:
-            others[kind] = data[position + 8 : position + min(length, 32)]
+        (starts if kind >= 0 else others[kind]).append(position)
         position += 48 if (kind, length) == (_FILE_FOOTER, 36) else length  # Early footers state too little.
     return starts, others, position
 

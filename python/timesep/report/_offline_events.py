@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from timesep.io._events import Events
 from timesep.io._folders import PathLike, as_paths, files_in
-from timesep.io._pgdf import _CHUNK, _read_header
+from timesep.io._pgdf import click_numbers
 from timesep.io._stores import read_only_uri
 from timesep.io._whole import Outputs
 
@@ -22,8 +22,6 @@ FORMAT = 1
 """Of the table that marks a copy as ours."""
 _MARK = "timesep_copy"
 _EVENT_TYPE = "timesep"
-_NOISE = -6
-"""The kind of chunk that holds no click, but counts in `ClickNo`."""
 _COLOURS, _LETTERS = 12, 80
 """PAMGuard's colours for events, and the width of its columns of text."""
 _COMMON = "UID BIGINT, UTC TIMESTAMP, UTCMilliseconds SMALLINT, ChannelBitmap INTEGER"
@@ -138,24 +136,11 @@ def _clicks(events: Events, labels: Any, binaries: PathLike | Sequence[PathLike]
     module, named = "", {file.name: file for file in files}
     clicks["ClickNo"] = 0
     for name, own in clicks.groupby("BinaryFile", observed=True)["place"]:
-        module, numbers = _click_numbers(named[name]) if name in named else ("", [])
+        module, numbers = click_numbers(named[name]) if name in named else ("", [])
         if len(numbers) != sizes[str(name)]:
             raise ValueError(f"{name} is missing, has changed, or shares its name; give each click file once")
         clicks.loc[own.index, "ClickNo"] = np.array(numbers)[own]
     return module, clicks
-
-
-def _click_numbers(path: Path) -> tuple[str, list[int]]:
-    """The detector that made a file, and the place of each click among its records."""
-    data = path.read_bytes()
-    *_, module, position = _read_header(data[: 1 << 12])
-    kinds = []
-    while position + _CHUNK.size <= len(data):
-        length, kind = _CHUNK.unpack_from(data, position)
-        if length < _CHUNK.size or (position := position + length) > len(data):
-            break
-        kinds += [kind] * (kind >= 0 or kind == _NOISE)
-    return module, [place for place, kind in enumerate(kinds) if kind >= 0]
 
 
 def _add_events(copy: sqlite3.Connection, module: str, clicks: pd.DataFrame, comments: Mapping[int, str]) -> None:
