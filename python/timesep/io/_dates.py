@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 import zoneinfo
 from datetime import timezone, tzinfo
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._starts import utc_offset
 
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
@@ -119,9 +119,7 @@ def unwrap(seconds: NDArray[np.float64], name: str) -> NDArray[np.float64]:
     if not wraps.any() or seconds.max() >= period or ((steps < -60) & ~wraps).any():
         return seconds
     turn = "the hour" if period == 3600 else "midnight"
-    warnings.warn(
-        f"column {name!r} has no dates; where its times fall back, they were taken to pass {turn}", stacklevel=2
-    )
+    warn(f"column {name!r} has no dates; where its times fall back, they were taken to pass {turn}")
     return seconds + period * np.cumsum(wraps)
 
 

@@ -1,5 +1,7 @@
 """The one type in which every reader and the click detector end."""
 
+import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,6 +16,14 @@ if TYPE_CHECKING:
 
 class NoEvents(ValueError):
     """A file that is whole, but holds something other than events. A batch passes it over."""
+
+
+def warn(message: str) -> None:
+    """Say what a reader had to assume or leave out, at the line of the user's own call."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("timesep."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

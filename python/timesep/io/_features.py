@@ -1,12 +1,12 @@
 """Which columns of a table are features."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._names import as_feature, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._table import Table
@@ -42,10 +42,9 @@ def read_features(
             if not chosen and len(unread) > known.sum():
                 continue
             if len(unread):
-                warnings.warn(
+                warn(
                     f"row {unread.index[0]} has {unread.iloc[0][:40]!r} in column {name!r}; "
-                    f"cells that hold no finite number ({len(unread):,}) count as missing",
-                    stacklevel=2,
+                    f"cells that hold no finite number ({len(unread):,}) count as missing"
                 )
         key = _feature_name(name, typed or table.unit(name), values)
         key = key if key not in features else name

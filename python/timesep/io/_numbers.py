@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._names import unit_of
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-")
@@ -94,7 +94,5 @@ def _unproved_mark(cells: Iterable[object], name: str) -> str:
     if doubtful and any(number.isdigit() and len(number) < 4 for number in numbers):
         raise ValueError(f"{doubtful[0]!r} in column {name!r} may have a decimal or a thousands mark; give --decimal")
     if commas := [number for number in doubtful if "," in number]:
-        warnings.warn(
-            f"{commas[0]!r} in column {name!r} was read with a decimal comma; if not, give --decimal .", stacklevel=3
-        )
+        warn(f"{commas[0]!r} in column {name!r} was read with a decimal comma; if not, give --decimal .")
     return "," if commas else "."

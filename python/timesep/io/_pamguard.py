@@ -1,12 +1,12 @@
 """What is particular to PAMGuard's tables of clicks, whether from its own files, a dump or PAMpal."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._features import recognised
 from timesep.io._options import Reading
 from timesep.io._table import Table
@@ -27,7 +27,7 @@ def click_rows(table: Table) -> NDArray[np.bool_]:
     kinds = table.column(name).fillna("click").astype(str)
     other = ~kinds.str.contains("click", case=False).to_numpy(bool)
     if other.any():
-        warnings.warn(f"{other.sum():,} rows are not clicks, such as {kinds[other].iloc[0].strip()!r}", stacklevel=2)
+        warn(f"{other.sum():,} rows are not clicks, such as {kinds[other].iloc[0].strip()!r}")
     return ~other
 
 
@@ -48,10 +48,9 @@ def one_group(table: Table, times: NDArray[np.float64], channel: int | None) -> 
     rank = np.argsort(np.argsort(-sizes, kind="stable"))[group]
     kept = rank == pd.Series(rank).groupby(times // 3600).transform("min").to_numpy()
     if not kept.all():
-        warnings.warn(
+        warn(
             f"the channel groups {channels} hear the same animals, so {(~kept).sum():,} clicks that are not on "
-            f"{channels[sizes.argmax()]} were left out; choose with --channel",
-            stacklevel=2,
+            f"{channels[sizes.argmax()]} were left out; choose with --channel"
         )
     return np.asarray(kept)
 

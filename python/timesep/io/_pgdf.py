@@ -4,7 +4,6 @@ import io
 import mmap
 import statistics
 import struct
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._control import Progress
-from timesep.io._events import NoEvents
+from timesep.io._events import NoEvents, warn
 from timesep.io._options import Reading
 from timesep.io._pamguard import sample_period
 from timesep.io._table import Table, from_frame
@@ -50,7 +49,7 @@ def read_pgdf(
         except ValueError as error:
             if len(paths) == 1:
                 raise
-            warnings.warn(f"{path} was left out: {error}", stacklevel=2)
+            warn(f"{path} was left out: {error}")
         if progress:
             progress(done / len(paths))
     if not files:
@@ -84,7 +83,7 @@ def _spans(files: list[_Clicks]) -> NDArray[np.datetime64]:
     shifts = [_header_shift(file) for file in files]
     usual = statistics.mode([shift for shift in shifts if shift is not None] or [0])
     if shift := next(filter(None, shifts), 0):
-        warnings.warn(f"the headers' clock is {shift / _HOUR:g} h from the clicks', which was used", stacklevel=2)
+        warn(f"the headers' clock is {shift / _HOUR:g} h from the clicks', which was used")
     spans = []
     for file, own in zip(files, shifts, strict=True):
         start, end = np.array([file.start, max(file.start, file.end)]) + (usual if own is None else own)
@@ -109,10 +108,7 @@ def _read_file(path: Path) -> _Clicks:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     starts, others, position = _walk(data, position)
     if position < len(data):
-        warnings.warn(
-            f"{path} is cut short or damaged at byte {position:,}; read the {len(starts):,} clicks before it",
-            stacklevel=2,
-        )
+        warn(f"{path} is cut short or damaged at byte {position:,}; read the {len(starts):,} clicks before it")
     if starts and not others[_MODULE_HEADER]:
         raise ValueError("it is damaged: its module header is missing")
     version = next((int.from_bytes(data[at + 8 : at + 12]) for at in others[_MODULE_HEADER]), 0)

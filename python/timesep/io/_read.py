@@ -1,6 +1,5 @@
 """From any file of events to `Events`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from timesep._control import Progress, core_threads
 from timesep._spans import merge_spans
 from timesep.io import _labels, _pamguard
 from timesep.io._dates import read_dates
-from timesep.io._events import Events
+from timesep.io._events import Events, warn
 from timesep.io._features import read_features, recognised
 from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._options import Reading
@@ -145,13 +144,13 @@ def start_of(path: Path, reading: Reading) -> Start | None:
 def _from_start(times: Times, start: Start) -> Times:
     """Undated `times`, counted from `start`. Those that can be times of day on its date are taken as such."""
     if start.assumed:
-        warnings.warn(ASSUMED, stacklevel=5)
+        warn(ASSUMED)
     if start.step == DAY and len(times.values) and times.values.min() > DAY:
-        warnings.warn("the times were counted from the day in the name, but none is on it; see --start", stacklevel=5)
+        warn("the times were counted from the day in the name, but none is on it; see --start")
     if times.on_dial and start.of_day:
         of_day = (times.values >= start.of_day).all()
         taken = "times of day" if of_day else "times since the start in the name"
-        warnings.warn(f"column {times.column!r} was taken for {taken}; if not, give --start", stacklevel=5)
+        warn(f"column {times.column!r} was taken for {taken}; if not, give --start")
         times = times._replace(values=times.values - start.of_day * of_day)
     return times._replace(origin=start.date)
 
@@ -176,13 +175,13 @@ def _from_table(table: Table, reading: Reading, start: Start | None = None) -> E
         times, kept = times._replace(values=times.values[heard]), kept.only(heard)
     times = on_one_clock(kept, times, reading, raven)
     if times.doubt:
-        warnings.warn(times.doubt, stacklevel=4)
+        warn(times.doubt)
     keys = _pamguard.click_keys(table) if pamguard else [table.named("Selection")] if raven else []
     rows, firsts = _merge_rows(table, keys, times.values, used)
     if times.column == own and pamguard:
         times = _pamguard.precise_times(kept, times, reading)
     if times.origin is not None and len(times.values) > 5 and not (times.values[:1000] % 1).any():
-        warnings.warn("every time is a whole second, too coarse for clicks; export their fractions too", stacklevel=4)
+        warn("every time is a whole second, too coarse for clicks; export their fractions too")
     if start and times.origin is None and not times.doubt:
         times = _from_start(times, start)
     if reading.features is None:

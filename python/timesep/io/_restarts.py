@@ -1,7 +1,6 @@
 """Times that start again in each sound file, put on one clock by the dates beside them or in the files' names."""
 
 import re
-import warnings
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
+from timesep.io._events import warn
 from timesep.io._names import NOT_THE_EVENTS, as_time, squash
 from timesep.io._options import Reading
 from timesep.io._pamguard import by_sample_count
@@ -57,10 +57,9 @@ def on_one_clock(table: Table, times: Times, reading: Reading, raven: bool) -> T
         )
         return times._replace(values=times.values + stride * codes, doubt=doubt)
     if not name and 0 < len(falls) < len(times.values) / 10 and (np.diff(times.values) < 0).sum() == len(falls):
-        warnings.warn(
+        warn(
             f"the times fall back at row {table.values.index[falls[0] + 1]}, and were taken to be on one clock; "
-            "if they start again in each sound file, add a column with the files' dated names",
-            stacklevel=2,
+            "if they start again in each sound file, add a column with the files' dated names"
         )
     return times
 
@@ -114,10 +113,9 @@ def _from_starts(times: Times, starts: Times, codes: NDArray[Any], known: bool) 
     again = _overlap(times.values, codes) > 0 or (np.diff(times.values[order]) < 0).any()
     if not (known or again or "offset" in squash(times.column)):
         if (times.values < starts.values - OVERLAP).any() and squash(starts.column) != "date":
-            warnings.warn(
+            warn(
                 f"column {times.column!r} was taken to run on through the sound files, without their gaps; "
-                "if it starts again in each, name it 'file offset'",
-                stacklevel=2,
+                "if it starts again in each, name it 'file offset'"
             )
         return times
     if times.unit != "s":

@@ -2,7 +2,6 @@
 
 import re
 import struct
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -13,6 +12,7 @@ import numpy as np
 
 from timesep._audio import as_rate
 from timesep.io._chunks import read_chunks
+from timesep.io._events import warn
 from timesep.io.audio import AudioFile
 
 _DAY, _CLOCK = r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)", r"(\d\d)[-:._h]?(\d\d)[-:._m]?(\d\d)"
@@ -67,10 +67,7 @@ def read_starts(file: AudioFile, zone: str | None, fraction: bool) -> tuple[Audi
         if (apart if logged or apart > 14 * 3600 else (apart + 2) % 900 - 2) > 2:  # A header explains its own zone.
             by_name, own = (np.datetime_as_string(start.date, "s") for start in (named, stated))
             source = "log" if logged else "header"
-            warnings.warn(
-                f"{path.name} starts at {own} UTC by its {source}, which was used, but {by_name} by its name",
-                stacklevel=2,
-            )
+            warn(f"{path.name} starts at {own} UTC by its {source}, which was used, but {by_name} by its name")
         elif stated.assumed or (apart < 1 and named.step < stated.step):
             stated = named
         stated = stated._replace(recorder=stated.recorder or named.recorder)
@@ -166,15 +163,12 @@ def _logged_start(log: Path) -> Start | None:
     if stream := re.search(r'<CFG ID="(\d+)"(?:(?!</CFG>).)*<SUFFIX>\s*wav\s*<', text, re.DOTALL):
         text = "".join(re.findall(rf'<PROC_EVENT ID="{stream[1]}">[^>]*>', text))  # Click snippets have their own.
     if (gap := re.search(r'CumulativeSamplingGap="(\d+) us', text)) and int(gap[1]) / 1e6 > _LOST:
-        warnings.warn(
-            f"by {log.name}, {int(gap[1]) / 1e6:.4g} s of sound were lost at unknown places, so later times are early",
-            stacklevel=2,
-        )
+        warn(f"by {log.name}, {int(gap[1]) / 1e6:.4g} s of sound were lost at unknown places, so later times are early")
     if found := re.search(r'SamplingStartTimeUTC="((?:19|20)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d)', text):
         micros = re.search(r'SamplingStartTimeSubS="(\d{1,6}) us', text)
         with suppress(ValueError):
             return Start(np.datetime64(found[1], "ns") + np.timedelta64(int(micros[1]) if micros else 0, "us"), 1.0)
-    warnings.warn(f"{log} has no SamplingStartTimeUTC as year-month-day, so it was not used", stacklevel=2)
+    warn(f"{log} has no SamplingStartTimeUTC as year-month-day, so it was not used")
     return None
 
 

@@ -5,7 +5,6 @@ import math
 import os
 import re
 import sqlite3
-import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from timesep._extras import require
-from timesep.io._events import NoEvents
+from timesep.io._events import NoEvents, warn
 from timesep.io._names import as_feature, as_time, squash, stated_unit
 from timesep.io._numbers import decimal_mark
 from timesep.io._table import SAMPLE_ROWS, Dialect, Table, find_layout, from_columns, from_frame, make_table
@@ -125,7 +124,7 @@ def read_database(path: Path, sheet: str | None) -> Table:
             raise ValueError(f"choose one of its tables with --sheet: {chosen}")
         if not sheet and any(kinds) and not filled[0]:
             held = "only the clicks that were marked, and no bearings" if filled[1] else "no clicks"
-            warnings.warn(f"{chosen[0]} holds {held}; PAMGuard keeps all in .pgdf files", stacklevel=2)
+            warn(f"{chosen[0]} holds {held}; PAMGuard keeps all in .pgdf files")
         names = [name for name, *_ in select(chosen[0], 0).description]
         return from_frame(_with_integers(pd.DataFrame(select(chosen[0]).fetchall(), columns=names)))
 

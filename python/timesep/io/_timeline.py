@@ -1,7 +1,6 @@
 """Sound files on one clock: consecutive files joined, and the gaps kept."""
 
 import re
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from timesep._dropouts import Faded
 from timesep._spans import merge_spans
+from timesep.io._events import warn
 from timesep.io._folders import PathLike, as_paths, files_in
 from timesep.io._starts import ASSUMED, Start, read_starts
 from timesep.io.audio import SUFFIXES, AudioFile, open_audio
@@ -108,24 +108,23 @@ def read_timeline(paths: PathLike | Iterable[PathLike], *, zone: str | None = No
         if len({own[0].lower() for path in found if (own := _CHANNEL.search(path.stem))}) > 1:
             raise ValueError(f"{found[0]} and {found[-1]} are named as channels are; {_MERGE}")
         if len(files) > 1:
-            warnings.warn("the files' names hold no dates, so they were joined without gaps", stacklevel=2)
+            warn("the files' names hold no dates, so they were joined without gaps")
         return Timeline((Run(0.0, (Piece(file, 0, file.frames) for file in files)),), None)
     if not all(starts):
         raise ValueError(
             f"{found[starts.index([])]} has no date in its name, unlike the others; rename it or leave it out"
         )
     if any(own[0].assumed for own in starts):
-        warnings.warn(ASSUMED, stacklevel=2)
+        warn(ASSUMED)
     pieces = [pair for file, own in zip(files, starts, strict=True) for pair in _cut(file, own)]
     pieces.sort(key=lambda pair: (pair[0].date, _last_number(pair[1].file.path.stem)))
     recorders = list(dict.fromkeys(start.recorder for start, _ in pieces))
     counter = len(recorders) == len(files) and _count_up(list(map(_last_number, recorders)))
     timeline = _join(pieces, numbered, counter)
     if len(recorders) > 1 and not (counter and (len(files) > 2 or len(timeline.runs) == 1)):
-        warnings.warn(
+        warn(
             f"the files seem to be from several recorders, {recorders[0]!r} and {recorders[1]!r}, and were put on one "
-            "time line; give one recorder's files at a time, or use timesep batch",
-            stacklevel=2,
+            "time line; give one recorder's files at a time, or use timesep batch"
         )
     return timeline
 
@@ -170,7 +169,7 @@ def _join(pieces: list[tuple[Start, Piece]], numbered: bool, counter: bool) -> T
         runs[-1][1].append(piece)
         end += piece.frames / fs
     if slow > 1:
-        warnings.warn(f"the files' dates run up to {slow:.3g} s behind their sound, which was joined", stacklevel=3)
+        warn(f"the files' dates run up to {slow:.3g} s behind their sound, which was joined")
     return Timeline(tuple(Run(*run) for run in runs), origin)
 
 

@@ -1,7 +1,6 @@
 """Which column of a table holds the times, and what they are in seconds."""
 
 import re
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from timesep._clock import since
 from timesep.io._dates import is_clock, is_date, is_day, read_clock_times, read_dates, to_utc, unwrap
+from timesep.io._events import warn
 from timesep.io._names import NOT_THE_EVENTS, SECONDS, as_part, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import UNITS, Reading
@@ -87,9 +87,7 @@ def event_rows(table: Table) -> NDArray[np.bool_]:
         words = [text for cell in table.values.iloc[-back] if (text := _text(cell)) and not is_value(text)]
         if len(words) != 1 or not _SUMMARY.fullmatch(words[0]):
             break
-        warnings.warn(
-            f"row {table.values.index[-back]} ({words[0]!r}) is taken for a summary, not an event", stacklevel=2
-        )
+        warn(f"row {table.values.index[-back]} ({words[0]!r}) is taken for a summary, not an event")
         events[-back] = False
     return events
 

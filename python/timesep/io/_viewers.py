@@ -1,7 +1,6 @@
 """Files that show events over their sound: Raven's selection tables and Audacity's labels."""
 
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep._spans import time_within
-from timesep.io._events import Events
+from timesep.io._events import Events, warn
 from timesep.io._folders import PathLike
 from timesep.io._labels import AUDACITY, is_raven
 from timesep.io._whole import whole_file
@@ -92,7 +91,7 @@ def _boxes(events: Events) -> list[NDArray[np.float64]]:
         begin = time_within(events.sound_spans, begin)
     elif events.origin is not None:
         start = np.datetime_as_string(events.origin, "ms")
-        warnings.warn(f"the labels count from {start} UTC, so they fit only sound that starts then", stacklevel=3)
+        warn(f"the labels count from {start} UTC, so they fit only sound that starts then")
     return [begin, unknown, unknown, unknown]
 
 

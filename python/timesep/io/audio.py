@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from timesep._audio import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from timesep.io._chunks import CONTAINERS, Container, walk
+from timesep.io._events import warn
 from timesep.io._whole import whole_file
 
 _UNREAD = (".m4a", ".aac", ".wma", ".w4v", ".wac", ".wv")
@@ -85,10 +85,9 @@ def open_audio(path: str | os.PathLike[str]) -> AudioFile:
             stated, audio = _check_chunks(stream, audio, file.endian)
     if stated not in (audio.frames, _NO_LENGTH):
         fault = "is cut short" if stated > audio.frames else "has a wrong length in its header"
-        warnings.warn(
+        warn(
             f"{path} {fault}: it states {stated:,} frames and holds {audio.frames:,} "
-            f"({audio.frames / audio.fs:.3f} s), which were read",
-            stacklevel=2,
+            f"({audio.frames / audio.fs:.3f} s), which were read"
         )
     return audio
 
