@@ -65,5 +65,10 @@ class Events:
         """The UTC date of each event, or of other `times` on the same clock, to the nanosecond."""
         if self.origin is None:
             raise ValueError("these events have no start date; use their times")
-        fraction, whole = np.modf(self.times if times is None else times)
-        return np.asarray(self.origin + whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))
+        return self.origin + durations(self.times if times is None else times)
+
+
+def durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
+    """`seconds` to the nanosecond; NaT for those that no date can hold."""
+    fraction, whole = np.modf(np.where(np.abs(seconds) < 9e9, seconds, np.nan))
+    return np.asarray(whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))

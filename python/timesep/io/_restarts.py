@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from timesep.io._dates import is_clock, is_date
-from timesep.io._events import warn
+from timesep.io._events import durations, warn
 from timesep.io._names import NOT_THE_EVENTS, as_time, squash
 from timesep.io._options import Reading
 from timesep.io._pamguard import by_sample_count
 from timesep.io._starts import name_start
 from timesep.io._table import Table
-from timesep.io._times import Times, durations, from_dates, read_column, resolution
+from timesep.io._times import Times, from_dates, read_column, resolution
 from timesep.io.audio import SUFFIXES
 
 _FILE = re.compile(

@@ -5,7 +5,6 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -26,6 +25,8 @@ from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_la
 _SAMPLE = 1 << 18
 _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
 _ISO = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?P<zone>Z|[+-]\d\d:\d\d|)")
+_QUOTED = r'"(?:[^"\r\n]++|"")*+(?:[^"\t]++|"")*+"'  # A tab after a line break would make one cell of several rows.
+_WELL_QUOTED = re.compile(rf'(?:(?: *{_QUOTED}|(?! *"))[^\t\r\n]*[\t\r\n]?)*+')
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
@@ -55,28 +56,23 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
         layout = _check_widths(rows, layout)
         decimal = reading.decimal or decimal_mark(cell for row in sample[:10] for cell in row)
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
+        unproved = sample if decimal is None and separator in (";", _NONE) else []
+        # Raven and Audacity write a user's quotes as they are.
+        stray = separator == "\t" and '"' in text and not _WELL_QUOTED.fullmatch(text)
         parse = partial(
             _parse,
             (path.absolute(), changed) if large and not one_thread else data,
             sep=r"\s+" if separator == " " else separator,
+            decimal=decimal if decimal and separator != "," else ".",
+            quoting=csv.QUOTE_NONE if stray else csv.QUOTE_MINIMAL,
             encoding=encoding,
             names=range(width),
             skiprows=layout.first,
             skipinitialspace=any(f"{mark} " in head for mark in (separator, "\n", "\r")),  # It slows pandas down.
+            dtype={place: object for row in unproved for place, cell in enumerate(row) if GROUPED.fullmatch(cell)},
+            na_values={place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
         )
-        unproved = sample if decimal is None and separator in (";", _NONE) else []
-        options: dict[str, Any] = {
-            "dtype": {place: object for row in unproved for place, cell in enumerate(row) if GROUPED.fullmatch(cell)},
-            "decimal": decimal if decimal and separator != "," else ".",
-            "na_values": {place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
-        }
-        if separator == "\t" and '"' in text:
-            cells = _unless_stray_quotes(parse, options)
-        else:
-            cells = _with_iso_dates(parse, options, sample, layout.time or 0) if large else parse(**options)
-        if cells is None:  # Raven and Audacity write a user's quotes as they are.
-            parse = partial(parse, quoting=csv.QUOTE_NONE)
-            cells = parse(**options)
+        cells = _with_iso_dates(parse, sample, layout.time or 0) if large else parse()
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
     for place, cell in enumerate(sample[0] if sample else ()):
@@ -137,13 +133,11 @@ def _check_widths(rows: Rows, layout: Layout) -> Layout:
     )
 
 
-def _with_iso_dates(
-    parse: Callable[..., pd.DataFrame], options: dict[str, Any], sample: Rows, place: int
-) -> pd.DataFrame:
+def _with_iso_dates(parse: partial[pd.DataFrame], sample: Rows, place: int) -> pd.DataFrame:
     """The cells. A column that is all spelled alike in ISO 8601 goes from bytes to dates, without becoming text."""
     firsts = [cell for row in sample for cell in row[place : place + 1]]
     if (first := _ISO.fullmatch("".join(firsts[:1]))) and len(set(map(len, firsts))) == 1:
-        cells = parse(**options | {"dtype": options["dtype"] | {place: "S40"}})
+        cells = parse(dtype=parse.keywords["dtype"] | {place: "S40"})
         text, zone = np.asarray(cells[place], "S40"), first["zone"].encode()
         alike = (np.strings.str_len(text) == len(first[0])) & np.strings.endswith(text, zone)
         with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):  # NumPy warns of another zone.
@@ -152,13 +146,4 @@ def _with_iso_dates(
                 dates = np.array(text.astype(f"S{first.start('zone')}").tolist(), "M8[ns]") - utc_offset(first["zone"])
                 cells[place] = pd.DatetimeIndex(dates, tz="UTC" if zone else None)
                 return cells
-    return parse(**options)
-
-
-def _unless_stray_quotes(parse: Callable[..., pd.DataFrame], options: dict[str, Any]) -> pd.DataFrame | None:
-    """The cells between tabs; None if a quote is never closed, or if two make one cell of the rows between them."""
-    with suppress(pd.errors.ParserError):
-        cells = parse(**options)
-        texts = (column.dropna().astype(str) for _, column in cells.items() if column.dtype.kind == "O")
-        return None if any(text.str.contains(r"[\r\n][^\t]*\t").any() for text in texts) else cells
-    return None
+    return parse()

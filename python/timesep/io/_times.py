@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from timesep._clock import since
 from timesep.io._dates import is_clock, is_date, is_day, read_clock_times, read_dates, to_utc, unwrap
-from timesep.io._events import warn
+from timesep.io._events import durations, warn
 from timesep.io._names import NOT_THE_EVENTS, SECONDS, as_part, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import UNITS, Reading
 from timesep.io._table import COMMENT, Table, is_value, starts_with
 
+_EPOCH = np.datetime64("1970", "s")
 _SINCE_1970 = (9e8, 2.5e9)  # Seconds from 1998 to 2049: numbers in this range are dates.
 _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and MATLAB count days, and their ranges.
 _POD_MINUTES = (5e7, 8e7)  # From 1995 to 2052, as a C-POD or an F-POD counts them: on Excel's days.
@@ -96,9 +97,9 @@ def _text(cell: Any) -> str:
     return "" if pd.isna(cell) is True else str(cell).strip()
 
 
-def from_dates(name: str, dates: NDArray[np.datetime64]) -> Times:
-    """Dates, as seconds after the whole second in which the first falls."""
-    if (missing := np.isnat(dates)).all():
+def from_dates(name: str, dates: NDArray[np.datetime64], zone: str | None = None) -> Times:
+    """Dates on the clock of `zone`, as seconds after the whole second in which the first falls."""
+    if (missing := np.isnat(dates := to_utc(dates, zone))).all():
         return Times(name, np.full(len(dates), np.nan))
     origin = dates[~missing].min().astype("M8[s]").astype("M8[ns]")
     return Times(name, (dates - origin) / np.timedelta64(1, "s"), origin)
@@ -132,7 +133,7 @@ def read_column(table: Table, name: str, reading: Reading) -> Times:
         if "days" in parts and (np.diff(count := table.numbers(parts["days"])) >= 0).all():
             seconds = seconds + 86400 * np.nan_to_num(count // 1 - count[:1] // 1)  # Day 1, day 2 and so on.
         return Times(name, unwrap(seconds, name), on_dial=True)
-    return from_dates(name, to_utc(days + durations(seconds), zone))
+    return from_dates(name, days + durations(seconds), zone)
 
 
 def _may_be_hhmmss(numbers: NDArray[Any]) -> bool:
@@ -223,16 +224,6 @@ def _holds_days(table: Table, name: str) -> bool:
     return bool(counted or is_day(cell)) and not NOT_THE_EVENTS.search(squash(name))
 
 
-def durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
-    return np.asarray(np.rint(np.where(np.abs(seconds) < 9e9, seconds, np.nan) * 1e9), "m8[ns]")
-
-
-def _on_the_wall(name: str, seconds: NDArray[np.float64], zone: str | None) -> Times:
-    """Times from the seconds since 1970 that a clock in `zone` showed."""
-    whole = np.floor(seconds)
-    return from_dates(name, to_utc(whole.astype("M8[s]") + durations(seconds - whole), zone))
-
-
 def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: float | None, zone: str | None) -> Times:
     with np.errstate(over="ignore"):
         values = numbers.astype(np.float64)
@@ -248,7 +239,7 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
     if unit is None and least > 1.99e13 and most < 2.1e13 and finite.all():
         dates = pd.to_datetime(numbers.astype(np.int64).astype(str), format="%Y%m%d%H%M%S", errors="coerce")
         if dates.notna().all():
-            return from_dates(name, to_utc(dates.to_numpy("M8[ns]") + durations((numbers % 1).astype(float)), zone))
+            return from_dates(name, dates.to_numpy("M8[ns]") + durations((numbers % 1).astype(float)), zone)
     for small in [unit] if unit else ["s", "ms", "us", "ns"]:
         ticks = round(1 / SECONDS[small])
         if ticks and "toa" not in key and _SINCE_1970[0] * ticks < least and most < _SINCE_1970[1] * ticks:
@@ -258,14 +249,14 @@ def _from_numbers(name: str, numbers: NDArray[Any], unit: str | None, rate: floa
             doubt = None if sure else f"column {name!r} was read as {small} since 1970; if not, give --unit or --rate"
             return Times(name, offsets / ticks, np.datetime64(start * 10**9, "ns"), doubt=doubt)
     if unit == "min" and _POD_MINUTES[0] < least and most < _POD_MINUTES[1]:
-        return _on_the_wall(name, values * 60 - 25569 * 86400, zone)
+        return from_dates(name, _EPOCH + durations(values * 60 - 25569 * 86400), zone)
     doubtful = "toa" in key or "ofarrival" in key
     for epoch, (first, last) in _DAY_COUNTS.items():
         if unit in (None, "days") and first < least and most < last:
             dense, stamp = most - least < 1e-3 * (len(values) - 1), bool(re.search("stamp|utc", key))
             if unit or re.search("date|(?:file|recording)start", key) or (dense and stamp):
                 doubt = None if unit else f"column {name!r} was read as dates counted in days; if not, give --unit"
-                return _on_the_wall(name, (values - epoch) * 86400, zone)._replace(doubt=doubt)
+                return from_dates(name, _EPOCH + durations((values - epoch) * 86400), zone)._replace(doubt=doubt)
             doubtful |= bool(dense or stamp)
     if unit:
         return Times(name, values / round(1 / SECONDS[unit]) if SECONDS[unit] < 1 else values * SECONDS[unit])
