@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from timesep._control import Progress, core_threads
 from timesep._spans import merge_spans
-from timesep.io import _labels, _pamguard
+from timesep.io import _pamguard, _viewers
 from timesep.io._dates import read_dates
 from timesep.io._events import Events, warn
 from timesep.io._features import read_features, recognised
@@ -160,8 +160,8 @@ def _from_table(table: Table, reading: Reading, start: Start | None = None) -> E
         raise ValueError("it is empty; a table with no events still needs its header")
     if reading.time is None and not table.headed:
         alone = replace(table, values=table.values.set_axis(["time"], axis=1)) if len(table.names) == 1 else None
-        table = alone or _labels.as_audacity(table) or table
-    pamguard, raven = _pamguard.is_pamguard(table), _labels.is_raven(table)
+        table = alone or _viewers.as_audacity(table) or table
+    pamguard, raven = _pamguard.is_pamguard(table), _viewers.is_raven(table)
     own = table.find("UTC") if pamguard else table.find("Begin Time (s)") if raven else None
     used = event_rows(table) & (_pamguard.click_rows(table) if pamguard else True)
     if table.find("mticks") and (report := table.find("report")) and (state := table.find("state")):

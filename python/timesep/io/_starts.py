@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from timesep._audio import as_rate
-from timesep.io._chunks import read_chunks
 from timesep.io._events import warn
-from timesep.io.audio import AudioFile
+from timesep.io.audio import AudioFile, read_chunks
 
 _DAY, _CLOCK = r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)", r"(\d\d)[-:._h]?(\d\d)[-:._m]?(\d\d)"
 _END = (  # Not a rate, nor the date that follows. A dash begins a zone only in an ISO date; see name_start.

@@ -1,7 +1,8 @@
-"""Files that show events over their sound: Raven's selection tables and Audacity's labels."""
+"""Files that show events over their sound, in and out: Raven's selection tables and Audacity's labels."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,49 @@ from numpy.typing import NDArray
 from timesep._spans import time_within
 from timesep.io._events import Events, warn
 from timesep.io._folders import PathLike
-from timesep.io._labels import AUDACITY, is_raven
+from timesep.io._numbers import read_numbers
+from timesep.io._table import Table
 from timesep.io._whole import whole_file
 from timesep.io._write import inert, open_text, text_columns
 
 _BOX = ("Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
+_AUDACITY = ("start_s", "end_s", "label", "low_hz", "high_hz")  # The columns of a table that was a file of labels.
 _LENGTH = 0.002
 """Seconds of the box round an event that has no length of its own; Raven draws none round a point."""
 _TOP = 24_000.0
 """The top of a box, in Hz, where no sample rate is known."""
+
+
+def is_raven(table: Table) -> bool:
+    return bool(table.find("Selection") and table.find("Begin Time (s)"))
+
+
+def as_audacity(table: Table) -> Table | None:
+    """One row for each label, if `table`, which has no header, is a file of Audacity labels."""
+    if not 2 <= len(table.names) <= 8 or not len(table.values):
+        return None
+    cells = table.frame().fillna("").astype(str).set_axis(table.values.index)
+    first, second, third = cells["1"].str.strip(), cells["2"].str.strip(), cells["1"].str[:0]
+    for name in table.names[2:]:  # A label's text may hold the separator.
+        third = (third + " " + cells[name]).str.strip()
+    band = first == "\\"
+    start, end = (read_numbers(column, table.dialect.decimal)[0].astype(np.float64) for column in (first, second))
+    worded = np.isnan(end) | third.str.contains(re.compile(r"[^\W\d]")).to_numpy(bool)
+    counted = first[~band].str.fullmatch(r"\d+").all() and len(first) > 2 and (np.diff(start[~band]) == 1).all()
+    if not band.any() and (
+        counted
+        or np.isnan(start).all()
+        or (end < start).any()
+        or not (table.dialect.separator == "\t" or (worded.any() and len(table.names) == 3))
+    ):
+        return None
+    point = np.isnan(end)
+    labels = pd.DataFrame({"start_s": first, "end_s": second.mask(point, first), "label": third.mask(point, second)})
+    follows = band.shift(-1, fill_value=False)
+    for name, column in zip(_AUDACITY[3:], (second, third), strict=True):
+        bound = column.shift(-1, fill_value="")
+        labels[name] = bound.where(follows & ~bound.str.startswith("-"), "")
+    return replace(table, values=labels[~band].astype(object), headed=True, verbatim=None)
 
 
 def write_raven(path: PathLike, events: Events, annotations: Mapping[str, Any] | None = None) -> None:
@@ -81,8 +116,8 @@ def _boxes(events: Events) -> list[NDArray[np.float64]]:
         raise ValueError("Raven and Audacity need times in seconds; give --unit or --rate")
     if events.table and is_raven(events.table):
         return [_own_numbers(events, name) for name in _BOX]
-    if events.table and tuple(events.table.names) == AUDACITY:
-        return [_own_numbers(events, name) for name in AUDACITY if name != "label"]
+    if events.table and tuple(events.table.names) == _AUDACITY:
+        return [_own_numbers(events, name) for name in _AUDACITY if name != "label"]
     begin, unknown = events.times, np.full(len(events), np.nan)
     if events.recording:
         index, offsets = events.recording.locate(events.times)

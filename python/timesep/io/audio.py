@@ -2,10 +2,12 @@
 
 import io
 import os
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep._audio import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
-from timesep.io._chunks import CONTAINERS, Container, walk
 from timesep.io._events import warn
 from timesep.io._whole import whole_file
 
@@ -23,6 +24,8 @@ SUFFIXES = frozenset({*_WRITTEN, ".wave", ".bwf", ".aifc", ".mp3", ".ogg", ".opu
 WAV_LIMIT = 2**32 - 2**16
 """Bytes of samples past which `audio_writer` writes RF64."""
 _WIDTHS = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
+_HEADS = {b"RIFF": "<4sI", b"RF64": "<4sI", b"RIFX": ">4sI", b"FORM": ">4sI", b"riff": "<4s12xQ"}
+"""How a chunk states its name and size, by the first bytes of a WAV, RF64, AIFF or W64 file."""
 _NO_LENGTH = 2**63 - 1
 _OGG_PAGE = 255 * 4096  # The most frames in a page. libsndfile 1.2 seeks wrongly within the last.
 _MP3_RESERVOIR = 1 << 15  # Frames whose bits a later one may borrow. Without them, a seek gives other samples.
@@ -154,27 +157,47 @@ def _decodable_frames(audio: AudioFile) -> int:
     return frames
 
 
+def read_chunks(path: Path, *names: bytes) -> dict[bytes, bytes]:
+    """The bodies of those of `names` that the file has. libsndfile passes over the chunks that it does not know."""
+    with path.open("rb") as stream:
+        chunks = islice(_walk(stream, stream.read(4)), 64)
+        return {name: stream.read(min(size, 1 << 24)) for name, size, _ in chunks if name in names}
+
+
+def _walk(stream: BinaryIO, magic: bytes, position: int = 0) -> Iterator[tuple[bytes, int, int]]:
+    """The name and stated size of each chunk's body, at which `stream` is left, and where the next chunk starts."""
+    first, counted, align = (40, 24, 8) if magic == b"riff" else (12, 0, 2)  # W64 counts a chunk's head in its size.
+    head, position, long_size = struct.Struct(_HEADS.get(magic, "")), position or first, None
+    while magic in _HEADS and position + head.size <= os.fstat(stream.fileno()).st_size:
+        stream.seek(position)
+        name, size = head.unpack(stream.read(head.size))
+        size = long_size if (name, size) == (b"data", 0xFFFFFFFF) and long_size is not None else max(size - counted, 0)
+        position += head.size + size + -size % align
+        yield name, size, position
+        if name == b"ds64":
+            long_size = int.from_bytes(stream.read(16)[8:], "little")
+
+
 def _check_chunks(stream: BinaryIO, audio: AudioFile, endian: str) -> tuple[int, AudioFile]:
     """The number of frames that the header states, and `audio` with all those that the file holds.
 
     libsndfile reads a file that is cut short, or whose length was never filled in, without complaint.
     """
-    layout, end = CONTAINERS.get(stream.read(4)), os.fstat(stream.fileno()).st_size
-    found = layout and next((chunk for chunk in walk(stream, layout) if chunk[0] in (b"data", b"SSND")), None)
-    if not layout or not found or audio.subtype not in _WIDTHS:
+    magic, end = stream.read(4), os.fstat(stream.fileno()).st_size
+    name, size, padded = next((one for one in _walk(stream, magic) if one[0] in (b"data", b"SSND")), (b"", 0, 0))
+    if not name or audio.subtype not in _WIDTHS:
         return audio.frames, audio
-    skip = 8 + int.from_bytes(stream.read(4)) if found[0] == b"SSND" else 0
-    offset, size = found[1] + skip, max(found[2] - skip, 0)
-    frame = audio.channels * _WIDTHS[audio.subtype]
-    ends = {offset + size, offset + size + -(offset + size) % layout.align}  # Not every writer pads.
-    whole = offset + size <= end and any(_ends_cleanly(stream, layout, position, end) for position in ends)
+    offset, skip = stream.tell(), 8 + int.from_bytes(stream.read(4)) if name == b"SSND" else 0
+    offset, size, frame = offset + skip, max(size - skip, 0), audio.channels * _WIDTHS[audio.subtype]
+    # Not every writer pads.
+    whole = offset + size <= end and any(_ends_cleanly(stream, magic, at, end) for at in (offset + size, padded))
     frames = (size if whole else end - offset) // frame
-    raw = (offset, layout.endian if endian == "FILE" else endian) if frames > audio.frames else None
-    return size // frame, replace(audio, frames=frames, _raw=raw)
+    endian = endian.replace("FILE", "BIG" if _HEADS[magic].startswith(">") else "LITTLE")
+    return size // frame, replace(audio, frames=frames, _raw=(offset, endian) if frames > audio.frames else None)
 
 
-def _ends_cleanly(stream: BinaryIO, layout: Container, position: int, end: int) -> bool:
+def _ends_cleanly(stream: BinaryIO, magic: bytes, position: int, end: int) -> bool:
     """Whether what starts at `position` is the end of the file, a chunk or a tag, rather than more samples."""
-    for name, _, size in walk(stream, layout, position):
+    for name, size, _ in _walk(stream, magic, position):
         return name.startswith((b"ID3", b"TAG")) or (all(32 <= code < 127 for code in name) and position + size <= end)
     return True
