@@ -11,9 +11,9 @@ import numpy as np
 from timesep import _core
 from timesep._audio import Sound
 from timesep._control import Progress, core_threads
+from timesep._recording import Audio, Recording, as_recording
 from timesep.clicks._candidates import FALSE_ALARMS, Candidates
 from timesep.io import Events
-from timesep.io._recording import Audio, Recording, as_recording
 
 THESIS: Mapping[str, Any] = MappingProxyType({"band": (2e3, 15e3), "dead_time": 0.024, "threshold": 5, "whiten": False})
 """Algorithm 5.1 of Young, *Timing based source separation*, as settings: ``detect(audio, fs, **THESIS)``."""

@@ -10,13 +10,13 @@ import numpy as np
 from timesep import _core
 from timesep._clock import read_clock
 from timesep._control import Progress, stage, whole_number
+from timesep._recording import Audio, as_recording
 from timesep.clicks._candidates import WEAK, Candidates, Indices
 from timesep.clicks._detect import MAX_DELAY, Detector
 from timesep.clicks._model import SEARCH, sample_of
 from timesep.clicks._result import ClickSeparation, by_first_click, groups, of_all
 from timesep.clicks._templates import pulse_intervals
 from timesep.clicks._windows import Window, windows_of
-from timesep.io._recording import Audio, as_recording
 from timesep.timing import Parameters, Separation, separate
 from timesep.timing._parameters import OPENING
 from timesep.timing._told import as_intervals

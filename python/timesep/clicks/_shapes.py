@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from timesep import _core
 from timesep._clock import read_clock
 from timesep._control import Progress, stage, whole_number
+from timesep._recording import Audio, as_recording
 from timesep._source import Source
 from timesep.clicks._candidates import Floats, Indices
 from timesep.clicks._detect import Detector, number
-from timesep.io._recording import Audio, as_recording
 from timesep.timing import separate
 from timesep.timing._separate import as_steady
 

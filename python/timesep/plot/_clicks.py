@@ -13,8 +13,8 @@ from timesep.plot._style import axes, colour, marker
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from timesep._recording import Audio
     from timesep.io import Events
-    from timesep.io._recording import Audio
     from timesep.timing import Separation
 
 _COLUMNS = 1500
@@ -48,7 +48,7 @@ def clicks(
     span : (float, float), optional
         The seconds to show; all by default.
     """
-    from timesep.io._recording import as_recording
+    from timesep._recording import as_recording
 
     if kind not in ("waveform", "spectrogram"):
         raise ValueError(f"kind is {kind!r}; give 'waveform' or 'spectrogram'")

@@ -8,8 +8,8 @@ import numpy as np
 
 from timesep._audio import Sound
 from timesep._dropouts import Faded
+from timesep._recording import Recording, as_recording
 from timesep._spans import merge_spans
-from timesep.io._recording import Recording, as_recording
 from timesep.song._channels import WHY_TWO
 from timesep.song._span import Samples
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from timesep._audio import ArraySound, as_audio, as_rate
 from timesep._control import Progress, core_threads, stage, whole_number
-from timesep.io._recording import Audio, Recording, as_recording
+from timesep._recording import Audio, Recording, as_recording
 from timesep.song._block import Block, working_rate
 from timesep.song._channels import WHY_TWO, choose_channels
 from timesep.song._paper import ZhangWhite

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from timesep._audio import ArraySound, Sound, as_audio, as_rate, read_blocks, usable_channels
 from timesep._control import Progress, stage
 from timesep._dropouts import Faded
-from timesep.io._events import Events
+from timesep.io import Events
 
 if TYPE_CHECKING:
     from timesep.io import Timeline
