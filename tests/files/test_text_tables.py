@@ -102,6 +102,25 @@ def test_a_row_of_totals_is_kept_but_is_no_event(write):
     assert events.rows.tolist() == [0, 1, 2, -1]
 
 
+@pytest.mark.filterwarnings("ignore:row .* summary")
+@pytest.mark.parametrize(
+    ("second", "last", "name"),
+    [(3.1, "9.1,Total", "bearing_rad"), (-999, "1,", "bearing_rad"), (-999, "7,", "bearing_deg")],
+)
+def test_neither_a_total_nor_a_placeholder_turns_radians_into_degrees(write, second, last, name):
+    events = read_events(write(f"time,bearing,note\n0.5,3,\n1.5,{second},\n2.5,{last}\n"))
+    assert list(events.features) == [name]
+
+
+@pytest.mark.parametrize(
+    ("written", "note"),
+    [('"a\tb"', "a\tb"), ('"a\nb"', "a\nb"), ('"a ""b"""', 'a "b"'), ('5" x', '5" x'), ('"open', '"open')],
+)
+def test_quotes_between_tabs_count_only_if_they_close(write, written, note):
+    events = read_events(write(f"time\tnote\n0.5\t{written}\n1.5\tc\n"))
+    assert event_table(events)["note"].tolist() == [note, "c"]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -114,6 +133,7 @@ def test_a_row_of_totals_is_kept_but_is_no_event(write):
         ("time\n950\n1,234\n", "give --decimal"),
         ("time;x\n950;a\n1.234;b\n", "give --decimal"),
         ("time\n01/02/2024 10:00:00\n", "--day-first or --month-first"),
+        ("time\n21-06-13 23:59:59\n21-06-14 00:00:01\n", "may have its year first"),
         ("time\n2024-01-02 10:00:00Z\n2024-01-02 10:00:01\n", "--zone"),
         ("time\n2024-01-02 10:00:00\n2024-13-02 10:00:01\n", "row 3 has '2024-13-02 10:00:01'"),
         ("time\n2024-01-02 10:00:00\n9024-01-02 10:00:01\n", "row 3 has '9024"),
@@ -197,6 +217,28 @@ def test_day_order_is_one_for_the_whole_column(write):
     path = write("date,time\n01/02/2024,23:59:59.5\n02/02/2024,00:00:01\n")
     assert read_events(path, day_first=True).times.tolist() == [0.5, 2.0]
     assert read_events(path, day_first=False).origin == np.datetime64("2024-01-02T23:59:59")
+
+
+@pytest.mark.parametrize("offset", ["+5.5", "+5:30", "+530", "+5.30"])
+def test_a_zone_in_a_header_keeps_its_half_hour(write, offset):
+    assert read_events(write(f"Time (UTC{offset})\n2021-06-13 17:30:00.5\n")).origin == np.datetime64("2021-06-13T12")
+
+
+@pytest.mark.parametrize("offset", ["+02:00", "-03:00", "Z"])
+def test_a_day_that_is_written_as_its_midnight_stays_that_day(write, offset):
+    path = write(f"date,time\n2021-06-13T00:00:00{offset},12:00:01.5\n2021-06-14T00:00:00{offset},12:00:02.5\n")
+    assert read_events(path).dates().astype("M8[D]").astype(str).tolist() == ["2021-06-13", "2021-06-14"]
+
+
+def test_a_time_that_no_date_can_hold_gets_no_false_date(write):
+    dates = read_events(write("time\n1.5\n9999999999.5\n"), start="2021-06-10 03:00").dates()
+    assert np.isnat(dates).tolist() == [False, True]
+
+
+def test_a_warning_points_at_the_users_own_call(write):
+    with pytest.warns(UserWarning, match="--decimal") as caught:
+        read_events(write("time\n1,250\n2,500\n"))
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize(("days", "epoch"), [("44360.5", 25569), ("738320.5", 719529)])

@@ -47,7 +47,7 @@ def is_clock(cell: str) -> bool:
 
 def time_zone(name: str) -> tzinfo:
     """The zone with a name such as "Europe/Oslo", "UTC" or "+02:00"."""
-    if re.fullmatch(r"(?i)z|utc|gmt|(?:utc|gmt)?[+-](?:[01]?\d)(?::?[0-5]\d)?", name):
+    if re.fullmatch(r"(?i)z|utc|gmt|(?:utc|gmt)?[+-][01]?\d(?:[:.]?[0-5]\d|\.5|\.75)?", name):
         return timezone(utc_offset(name).astype(object))
     try:
         return zoneinfo.ZoneInfo(name)
@@ -151,7 +151,12 @@ def _format(parts: re.Match[str], day_first: bool | None) -> str:
 
 def _is_day_first(cells: "pd.Series[str]", name: str) -> bool:
     """One order of day and month holds for a whole column. Dotted dates have the day first."""
-    days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2\d+", text))]
+    days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2(\d+)", text))]
+    if len({day[4] for day in days}) > len({day.group(1, 3) for day in days}) and len(days[0][4]) == 2:
+        raise ValueError(
+            f"{days[0][0]!r} in column {name!r} may have its year first; if so write the years in full, "
+            "if not give --day-first or --month-first"
+        )
     if decisive := [place for place in (1, 3) if any(int(day[place]) > 12 for day in days)]:
         return decisive[0] == 1
     if doubtful := [day[0] for day in days if int(day[1]) != int(day[3]) and day[2] != "."]:

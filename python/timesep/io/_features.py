@@ -59,5 +59,6 @@ def _feature_name(name: str, unit: str | None, values: NDArray[np.float64]) -> s
     quantity, own = as_feature(name) or (None, stated_unit(name))
     unit = unit or own if quantity in (None, "angle") else None
     if unit is None and quantity == "angle":
-        unit = "rad" if np.nanmax(np.abs(values)) <= 2 * np.pi + 0.01 else "deg"
+        largest = np.abs(values).max(initial=-1, where=np.abs(values) <= 360)  # More is a placeholder, such as -999.
+        unit = "rad" if 0 <= largest <= 2 * np.pi + 0.01 else "deg"
     return f"{name}_{unit}" if unit in ("deg", "rad") and not name.endswith(f"_{unit}") else name

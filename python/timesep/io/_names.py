@@ -1,7 +1,6 @@
 """What the name of a column says: a time, a feature or neither, and in which unit."""
 
 import re
-from typing import NamedTuple
 
 from timesep._kinds import QUANTITIES, UNIT, UNITS, words
 
@@ -32,14 +31,6 @@ _TIMES = (  # From the surest name to the least sure.
 _TIME_PATTERNS = [re.compile(f"(?:{stem})(?:{UNIT})??") for stem in _TIMES]
 
 
-class TimeName(NamedTuple):
-    """A name that a column of event times may have."""
-
-    doubt: int
-    """0 for the surest names, such as "time"."""
-    unit: str | None
-
-
 def squash(name: str) -> str:
     """`name` without its case, spaces and punctuation: "Begin Time (s)" is "begintimes"."""
     return "".join(words(name))
@@ -62,13 +53,13 @@ def as_part(name: str) -> str | None:
     return part if part in (*_PARTS, *SECONDS) and (word != "s" or stated_unit(name)) else None
 
 
-def as_time(name: str) -> TimeName | None:
-    """How surely `name` is that of event times, if at all."""
+def as_time(name: str) -> tuple[int, str | None] | None:
+    """If `name` may be that of event times, its doubt, which is 0 for the surest such as "time"; and its unit."""
     for doubt, pattern in enumerate(_TIME_PATTERNS):
         if found := pattern.fullmatch(squash(name)):
             unit = _unit(found, name) or ("samples" if found.groupdict().get("count") else stated_unit(name))
             if unit is None or unit == "samples" or unit in SECONDS:
-                return TimeName(doubt, unit)
+                return doubt, unit
     return None
 
 

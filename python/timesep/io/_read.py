@@ -163,7 +163,8 @@ def _from_table(table: Table, reading: Reading, start: Start | None = None) -> E
         table = alone or _viewers.as_audacity(table) or table
     pamguard, raven = _pamguard.is_pamguard(table), _viewers.is_raven(table)
     own = table.find("UTC") if pamguard else table.find("Begin Time (s)") if raven else None
-    used = event_rows(table) & (_pamguard.click_rows(table) if pamguard else True)
+    body = event_rows(table)
+    used = body & (_pamguard.click_rows(table) if pamguard else True)
     if table.find("mticks") and (report := table.find("report")) and (state := table.find("state")):
         used &= (table.column(report) == "D").to_numpy(bool) & (table.numbers(state) == 1)  # A SoundTrap's clicks.
     grouped = pamguard and table.find("ChannelBitmap")
@@ -189,7 +190,8 @@ def _from_table(table: Table, reading: Reading, start: Start | None = None) -> E
     else:
         names = [table.named(name) for name in reading.features]
     names = [name for name in names if name != times.column]
-    features, columns = read_features(table, names, reading.features is not None, rows)
+    chosen = reading.features is not None
+    features, columns = read_features(table.only(body), names, chosen, None if rows is None else rows[body])
     columns = {"time": times.column, **columns}
     return Events(times.values[firsts], features, times.origin, times.unit, None, table, rows, columns)
 

@@ -15,9 +15,11 @@ from timesep.io._events import warn
 from timesep.io.audio import AudioFile, read_chunks
 
 _DAY, _CLOCK = r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)", r"(\d\d)[-:._h]?(\d\d)[-:._m]?(\d\d)"
+OFFSET = r"[+-]\d\d?(?:\.50?|\.75|[:.]?(?:00|30|45))?(?!\d)"
+"""What may follow the letters UTC in a name or a header."""
 _END = (  # Not a rate, nor the date that follows. A dash begins a zone only in an ISO date; see name_start.
     r"(?!\d)(?:(?:[.,](?=\d{1,6}(?!\d))|_(?=\d{3}(?!\d)))(\d+)(?!\d| ?k|hz))?"
-    r"(z(?![a-z])|(?:[-_ ]?(?:utc|gmt))?[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d)|[-_ ]?(?:utc|gmt)(?:[+-]\d\d?(?!\d))?)?"
+    rf"(z(?![a-z])|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d)|[-_ ]?(?:utc|gmt)(?:{OFFSET})?)?"
 )
 _NAMES = (  # A serial number can look like a date, so the surest patterns come first.
     r"(?<=\d\.)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)" + _END,
@@ -128,9 +130,10 @@ def _start(local: datetime, fraction: str, stated: str, zone: str | None) -> Sta
 
 
 def utc_offset(zone: str) -> np.timedelta64:
-    """How far east of UTC a zone is that is written as Z, UTC-5, +0530 or the like."""
-    found = re.search(r"([+-])(\d\d?)(?::?(\d\d))?(?!\d)", zone)
-    return np.timedelta64(int(f"{found[1]}1") * (60 * int(found[2]) + int(found[3] or 0)) if found else 0, "m")
+    """How far east of UTC a zone is that is written as Z, UTC-5, +0530, +5.5 or the like."""
+    found = re.search(r"([+-])(\d\d?(?:\.50?|\.75)?)(?:[:.]?(\d\d))?(?!\d)", zone)
+    minutes = int(f"{found[1]}1") * (60 * float(found[2]) + int(found[3] or 0)) if found else 0
+    return np.timedelta64(int(minutes), "m")
 
 
 def _stated_start(text: str, zone: str | None) -> Start | None:

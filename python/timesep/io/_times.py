@@ -13,6 +13,7 @@ from timesep.io._events import durations, warn
 from timesep.io._names import NOT_THE_EVENTS, SECONDS, as_part, as_time, squash, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._options import UNITS, Reading
+from timesep.io._starts import OFFSET
 from timesep.io._table import COMMENT, Table, is_value, starts_with
 
 _EPOCH = np.datetime64("1970", "s")
@@ -21,6 +22,7 @@ _DAY_COUNTS = {25569: (2e4, 6e4), 719529: (7.1e5, 7.6e5)}  # 1970 as Excel and M
 _POD_MINUTES = (5e7, 8e7)  # From 1995 to 2052, as a C-POD or an F-POD counts them: on Excel's days.
 _MOST = {"min": 60, "s": 61, "ms": 61e3, "us": 61e6, "ns": 61e9}  # Of each part of a time.
 _DAY_NAMES = ("date", "datum", "dato", "fecha", "data", "date utc", "utc date", "begin date", "start date")
+_ZONED_MIDNIGHT = r"[T ]00:00:00(?:\.0+)? ?\+[\d:]+$"
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -40,7 +42,7 @@ class Times(NamedTuple):
 
 def find_times(table: Table, reading: Reading) -> Times:
     """The time of each row. Where several columns tell the same time, the finest."""
-    doubts = {name: found.doubt for name in table.names if (found := as_time(name))}
+    doubts = {name: found[0] for name in table.names if (found := as_time(name))}
     names = [table.named(reading.time)] if reading.time is not None else _coarsest_part(table, doubts)
     names = names or [name for name, doubt in doubts.items() if doubt == min(doubts.values())]
     if not names:
@@ -109,7 +111,7 @@ def read_column(table: Table, name: str, reading: Reading) -> Times:
     """The times in one column, completed by the columns that hold their day or their finer parts."""
     column, parts = table.column(name), _parts(table)
     cells = [str(cell) for cell in column.iloc[:20].dropna()] if column.dtype.kind == "O" else []
-    stated = re.search(r"(?i)(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?", name.replace(" ", "").replace("−", "-"))
+    stated = re.search(rf"(?i)(?:utc|gmt)(?:{OFFSET})?", name.replace(" ", "").replace("−", "-"))
     zone = stated[0] if stated else reading.zone
     if column.dtype.kind == "M" or 3 * sum(map(is_date, cells)) > len(cells):
         return _with_parts(table, from_dates(name, read_dates(column, reading.day_first, zone)))
@@ -121,7 +123,7 @@ def read_column(table: Table, name: str, reading: Reading) -> Times:
     else:
         numbers, typed = read_numbers(column, reading.decimal or table.dialect.decimal)
         named, part = as_time(name), as_part(name) if name in parts.values() and len(parts) > 1 else None
-        unit = reading.unit or typed or table.unit(name) or (named.unit if named else part or stated_unit(name))
+        unit = reading.unit or typed or table.unit(name) or (named[1] if named else part or stated_unit(name))
         if "hhmmss" not in squash(name):
             if not (unit or reading.rate) and table.find(*_DAY_NAMES) and _may_be_hhmmss(numbers):
                 raise ValueError(f"column {name!r} may hold times of day; if so name it 'hhmmss', if not give --unit")
@@ -211,6 +213,8 @@ def _days(table: Table, parts: dict[str, str], reading: Reading) -> NDArray[np.d
     if not (day := table.find(*_DAY_NAMES) or parts.get("days") or next(bare, None)):
         return np.array([], "M8[D]")
     if (column := table.column(day)).dtype.kind not in "iuf":
+        if re.search(_ZONED_MIDNIGHT, table.first_cell(day)):  # In UTC it may fall on the day before.
+            column = column.astype(str).str.replace(_ZONED_MIDNIGHT, "", regex=True)
         return read_dates(column, reading.day_first, None).astype("M8[D]")
     if (counted := _from_numbers(day, table.numbers(day), "days", None, None)).origin is not None:
         return np.asarray(counted.origin + durations(counted.values), "M8[D]")
