@@ -34,9 +34,7 @@ def as_audacity(table: Table) -> Table | None:
     if not 2 <= len(table.names) <= 8 or not len(table.values):
         return None
     cells = table.frame().fillna("").astype(str).set_axis(table.values.index)
-    first, second, third = cells["1"].str.strip(), cells["2"].str.strip(), cells["1"].str[:0]
-    for name in table.names[2:]:  # A label's text may hold the separator.
-        third = (third + " " + cells[name]).str.strip()
+    first, second, third = (cells[name].str.strip() if name in cells else cells["1"].str[:0] for name in "123")
     band = first == "\\"
     start, end = (read_numbers(column, table.dialect.decimal)[0].astype(np.float64) for column in (first, second))
     worded = np.isnan(end) | third.str.contains(re.compile(r"[^\W\d]")).to_numpy(bool)
@@ -48,8 +46,10 @@ def as_audacity(table: Table) -> Table | None:
         or not (table.dialect.separator == "\t" or (worded.any() and len(table.names) == 3))
     ):
         return None
-    point = np.isnan(end)
-    labels = pd.DataFrame({"start_s": first, "end_s": second.mask(point, first), "label": third.mask(point, second)})
+    point, text = np.isnan(end), third
+    for name in table.names[3:]:  # A label's text may hold the separator.
+        text = (text + " " + cells[name]).str.strip()
+    labels = pd.DataFrame({"start_s": first, "end_s": second.mask(point, first), "label": text.mask(point, second)})
     follows = band.shift(-1, fill_value=False)
     for name, column in zip(_AUDACITY[3:], (second, third), strict=True):
         bound = column.shift(-1, fill_value="")
