@@ -25,8 +25,6 @@ from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_la
 _SAMPLE = 1 << 18
 _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
 _ISO = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?P<zone>Z|[+-]\d\d:\d\d|)")
-_QUOTED = r'"(?:[^"\r\n]++|"")*+(?:[^"\t]++|"")*+"'  # A tab after a line break would make one cell of several rows.
-_WELL_QUOTED = re.compile(rf'(?:(?: *{_QUOTED}|(?! *"))[^\t\r\n]*[\t\r\n]?)*+')
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
@@ -57,14 +55,11 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
         decimal = reading.decimal or decimal_mark(cell for row in sample[:10] for cell in row)
         width = max(map(len, [layout.names, *rows[layout.first :], [""]]))
         unproved = sample if decimal is None and separator in (";", _NONE) else []
-        # Raven and Audacity write a user's quotes as they are.
-        stray = separator == "\t" and '"' in text and not _WELL_QUOTED.fullmatch(text)
         parse = partial(
             _parse,
             (path.absolute(), changed) if large and not one_thread else data,
             sep=r"\s+" if separator == " " else separator,
             decimal=decimal if decimal and separator != "," else ".",
-            quoting=csv.QUOTE_NONE if stray else csv.QUOTE_MINIMAL,
             encoding=encoding,
             names=range(width),
             skiprows=layout.first,
@@ -72,7 +67,13 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
             dtype={place: object for row in unproved for place, cell in enumerate(row) if GROUPED.fullmatch(cell)},
             na_values={place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
         )
-        cells = _with_iso_dates(parse, sample, layout.time or 0) if large else parse()
+        if separator != "\t" or '"' not in text:
+            cells = _with_iso_dates(parse, sample, layout.time or 0) if large else parse()
+        elif (quoted := _unless_stray_quotes(parse)) is not None:
+            cells = quoted
+        else:  # Raven and Audacity write a user's quotes as they are.
+            parse = partial(parse, quoting=csv.QUOTE_NONE)
+            cells = parse()
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"{str(error).split('C error: ')[-1].strip()}; mend that row's separators or quotes") from None
     for place, cell in enumerate(sample[0] if sample else ()):
@@ -147,3 +148,12 @@ def _with_iso_dates(parse: partial[pd.DataFrame], sample: Rows, place: int) -> p
                 cells[place] = pd.DatetimeIndex(dates, tz="UTC" if zone else None)
                 return cells
     return parse()
+
+
+def _unless_stray_quotes(parse: partial[pd.DataFrame]) -> pd.DataFrame | None:
+    """The cells between tabs; None if a quote is never closed, or if two make one cell of the rows between them."""
+    with suppress(pd.errors.ParserError):
+        cells = parse()
+        texts = (column.dropna().astype(str) for _, column in cells.items() if column.dtype.kind == "O")
+        return None if any(text.str.contains(r"[\r\n][^\t]*\t").any() for text in texts) else cells
+    return None
