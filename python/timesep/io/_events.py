@@ -1,5 +1,7 @@
 """The one type in which every reader and the click detector end."""
 
+import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,6 +16,14 @@ if TYPE_CHECKING:
 
 class NoEvents(ValueError):
     """A file that is whole, but holds something other than events. A batch passes it over."""
+
+
+def warn(message: str) -> None:
+    """Say what a reader had to assume or leave out, at the line of the user's own call."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("timesep."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,5 +65,10 @@ class Events:
         """The UTC date of each event, or of other `times` on the same clock, to the nanosecond."""
         if self.origin is None:
             raise ValueError("these events have no start date; use their times")
-        fraction, whole = np.modf(self.times if times is None else times)
-        return np.asarray(self.origin + whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))
+        return self.origin + durations(self.times if times is None else times)
+
+
+def durations(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
+    """`seconds` to the nanosecond; NaT for those that no date can hold."""
+    fraction, whole = np.modf(np.where(np.abs(seconds) < 9e9, seconds, np.nan))
+    return np.asarray(whole.astype("m8[s]") + np.rint(fraction * 1e9).astype("m8[ns]"))
