@@ -18,6 +18,7 @@ from timesep._control import Progress, whole_number
 from timesep._extras import require
 from timesep.batch import _results
 from timesep.batch._corrections import find_corrections
+from timesep.batch._season import prepare_drawing
 from timesep.batch._separate import FILE_OPTIONS, INPUTS, checked_options
 from timesep.batch._task import Record, Task
 from timesep.io._folders import PathLike, entries
@@ -115,7 +116,10 @@ def run(
         own = options | ({"corrections": str(corrected[name])} if name in corrected else {})
         return Task(folder, name, out, own, float(bin_width), threads, why, float(gap), reports)
 
-    tasks = starmap(task_of, _inputs(folder, pattern, options))
+    def tasks() -> Iterator[Task]:
+        yield from starmap(task_of, _inputs(folder, pattern, options))
+        prepare_drawing(out)  # While the workers finish.
+
     outcome, warned, count = Outcome(), set[str](), 0
     with TemporaryFile("w+", dir=out) as spool:
 
@@ -128,7 +132,7 @@ def run(
             return map(json.loads, spool)
 
         with closing(Cluster(scheduler) if scheduler else Processes(workers)) as pool:
-            for task, record, skipped in records(tasks, pool):
+            for task, record, skipped in records(tasks(), pool):
                 add(record, skipped)
                 if progress and not task.left_out:
                     progress((count := count + 1) / total)

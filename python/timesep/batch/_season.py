@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from importlib import import_module
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path, PurePosixPath
@@ -74,6 +75,13 @@ def write_season(out: Path, records: Iterable[Record], about: dict[str, Any], ad
         warnings.warn(
             f'for season.png and each day\'s report: pip install "timesep[{",".join(missing)}]"', stacklevel=4
         )
+
+
+def prepare_drawing(out: Path) -> None:
+    """Load matplotlib, which is a third of a rerun's time, if the season has been drawn before."""
+    if (out / "season.png").is_file() and find_spec("matplotlib"):
+        for module in ("figure", "backends.backend_agg"):
+            import_module(f"matplotlib.{module}")
 
 
 def _link(out: Path, name: str) -> str:

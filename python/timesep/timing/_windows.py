@@ -110,7 +110,7 @@ def label(
 ) -> _core.Labelling:
     """The labels under parameters that are given."""
     labeller = _core.Labeller(*sample.arrays, pins.pins if pins else _NO_PINS, len(sample.described))
-    _propose(labeller, sample, segments, len(sample), search, progress, pinned=bool(pins))
+    _propose(labeller, sample, segments, len(sample), search, progress, pins)
     return labeller.labelling
 
 
@@ -121,12 +121,12 @@ def _propose(
     end: int,
     search: Search,
     progress: Progress | None,
-    *,
-    pinned: bool = False,
+    pins: Pins | None = None,
 ) -> None:
     """Label the events of `segments` up to `end`. Those of the last stay on trial."""
     for one, stop in zip(segments, [*(one.first for one in segments[1:]), end], strict=True):
         part = stage(progress, one.first / max(len(sample), 1), stop / max(len(sample), 1))
+        pinned = pins is not None and bool((pins.pins[one.first : stop] != _core.FREE).any())
         labeller.keep(one.first)
         labeller.propose(
             one.parameters, search.pruning(one.parameters, pinned=pinned), stop, threads=sample.threads, progress=part
