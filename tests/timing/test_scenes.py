@@ -129,6 +129,14 @@ def current_profiler(rng):
     return overlaid(pings, wandering(rng, 0.85, 4400, 3700), clutter(rng, 600, 12_000))
 
 
+def pinger_and_bottom(rng):
+    """The return from the bottom comes ever later, and one in five is lost."""
+    pings = np.arange(0, 1800, 2.0)
+    returns = (pings + 0.9 + 0.2 * np.sin(pings / 300))[rng.random(len(pings)) < 0.8]
+    times = np.r_[pings, returns] + rng.normal(0, 2e-4, len(pings) + len(returns))
+    return overlaid(part(times, 0), wandering(rng, 0.7, 1200, 600))
+
+
 def close_pass(rng):
     """One whale's bearing sweeps round as if the array swung. The other is heard only for a part of that time."""
     far = wandering(rng, 0.9, 900)
@@ -351,6 +359,7 @@ SCENES = {
         lambda rng: overlaid(whales(rng, 2), steady(rng, [Source(2.0, 2e-4)], 150)), 3, 0.06, wrong_links, model="mixed"
     ),
     "a current profiler at a whale's pace": Scene(current_profiler, 2, 0.02),
+    "an echosounder and its return": Scene(pinger_and_bottom, 2, 0.05),
     "usual clicks and buzzes": Scene(buzzes, 1, 0.03, seeds=6),
     "codas": Scene(codas, 1, 0.05),
     "whales on a duty cycle": Scene(lambda rng: duty_cycle(whales(rng, 2, 3000), 60, 300), 2, 0.06, wrong_links),

@@ -109,9 +109,12 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     const float returned = fast_exp(static_cast<float>(-kReturn * (blind_birth + kBirth)));
     gain.total = fast_log(resumed + returned) - log_span;
   }
+  // Trains that keep to one clock are the ways by which a machine's pings arrive.
+  const bool one_clock =
+      busy.clock() && piece.clock() && std::abs(piece.pace - busy.pace) < std::max(busy.jitter, piece.jitter);
   if (silence <= 0.0 && busy.train >= 0) {
     // Either the search has slipped for a few events, or the source is several animals on one path.
-    const double shared = clashes(path.busy, piece);
+    const double shared = one_clock ? 0.0 : clashes(path.busy, piece);
     gain.total = train ? gain.total - (directed ? 0.0 : kOverlap) - kOverlapEvent * shared : kBarred;
     // Trains with one signature and one pace are an emitter's, whose pulses they take in turn.
     const bool in_turn = signature && std::abs(piece.pace - busy.pace) < kSamePace;
@@ -120,7 +123,7 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * lasting);
   }
   if (!directed && gain.total < kHopelessLink && piece.owner < 0) return gain;
-  if (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0) gain.total += kBarred;
+  if (!one_clock && (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0)) gain.total += kBarred;
   if (at_odds(path, static_cast<std::int32_t>(&piece - pieces.data()))) gain.total += kBarred;
   if (path.train == kNoPiece) return gain;
   const Piece& before = pieces[path.train];
