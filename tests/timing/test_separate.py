@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from timesep import Source, Stream, metrics, separate, simulate, testing
+from timesep import Source, Stream, _core, metrics, separate, simulate, testing
 
 THREE = [Source(1.7, 0.01), Source(4.1, 0.02), Source(6.3, 0.02)]
 
@@ -186,3 +186,15 @@ def test_order_unit_origin_and_threads_change_nothing(mixture):
 def test_a_useless_feature_and_a_turn_of_all_bearings_change_nothing(mixture):
     testing.check_useless_feature(separate, mixture)
     testing.check_turning(separate, mixture)
+
+
+@pytest.mark.parametrize("count", [8, 95, 96, 191, 1000])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_a_features_knots_and_bins_lie_at_even_ranks(count, decimals):
+    ordered = np.sort(np.random.default_rng(count).normal(0, 3, count).round(decimals))
+    feature = _core.scaled_feature(ordered)
+    scaled = ordered / feature.unit
+    assert feature.unit == (ordered[-1 - count // 10] - ordered[count // 10]) / 2.5
+    assert feature.knots == np.unique(scaled[np.linspace(0, count - 1, 96).round().astype(int)]).tolist()
+    assert feature.edges == np.unique(scaled[np.arange(1, 8) * count // 8]).tolist()
+    assert feature.shares == (np.bincount(np.searchsorted(feature.edges, scaled, "right")) / count).tolist()
