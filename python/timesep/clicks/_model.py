@@ -29,6 +29,7 @@ _FOREKNOWN = 3.0  # Nats of a class's cost that its starting values save.
 _FEW = 20  # Clicks that are too few to give the densities of features.
 _PATHS, _MOST_PATHS = 10, 40  # That a fit keeps: for each sound in an interval, and in all.
 _MARGIN = 13.0  # Nats by which they may trail the best.
+NARROW = Search(cap=_MOST_PATHS)
 _STRETCH, _STRETCH_INTERVALS = 256, 32  # Sounds and intervals that are enough to fit one channel.
 
 

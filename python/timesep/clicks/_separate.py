@@ -13,15 +13,14 @@ from timesep._control import Progress, stage, whole_number
 from timesep._recording import Audio, as_recording
 from timesep.clicks._candidates import WEAK, Candidates
 from timesep.clicks._detect import MAX_DELAY, Detector
-from timesep.clicks._model import described, names_of
+from timesep.clicks._model import NARROW, described, names_of
 from timesep.clicks._result import ClickSeparation, groups
 from timesep.clicks._templates import pulse_intervals
 from timesep.clicks._windows import Window, windows_of
-from timesep.timing import Parameters, Search, separate
+from timesep.timing import Parameters, separate
 from timesep.timing._parameters import OPENING
 from timesep.timing._told import as_intervals
 
-_PINNED = Search(cap=40)  # Pins widen the beam, which those that only set sounds aside do not need.
 _MOST_CACHED = 8e6  # Samples of a recording that is whitened only once, and kept.
 
 
@@ -75,7 +74,7 @@ def separate_clicks(
     features = {name: clicks.features[name] for name in parameters.names}
     fixed = np.where(np.isin(clicks.times, np.concatenate([window.aside for window in windows])), -1, np.nan)
     told: dict[str, Any] = {"fixed": fixed, "intervals": sought, "species": species, "threads": threads}
-    search = "beam" if np.isnan(fixed).all() else _PINNED
+    search = "beam" if np.isnan(fixed).all() else NARROW  # Pins would widen the beam, and these need not.
     label = partial(separate, clicks.times, features=features, parameters=parameters, search=search, **told)
     result = label()
     if n_sources is not None and result.n_sources > n_sources:

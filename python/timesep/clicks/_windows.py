@@ -17,7 +17,7 @@ from timesep._control import Progress, stage
 from timesep._source import Source
 from timesep.clicks._candidates import Candidates, Floats, Indices
 from timesep.clicks._detect import Detector
-from timesep.clicks._model import first_fit, names_of, refit, to_label, with_echoes, without_odds
+from timesep.clicks._model import NARROW, first_fit, names_of, refit, to_label, with_echoes, without_odds
 from timesep.clicks._result import groups
 from timesep.clicks._templates import look_again
 from timesep.timing import Parameters, separate
@@ -123,4 +123,5 @@ def _sources_of(fit: Candidate, clicks: Candidates) -> Indices:
     features = dict(zip(names_of(clicks), sample.features.T, strict=True))
     parameters = Parameters(tuple(features), sample.described, (segment,))
     odds = sample.log_odds if len(sample.log_odds) else None
-    return separate(sample.times, features=features, log_odds=odds, parameters=parameters, threads=1).labels
+    found = separate(sample.times, features=features, log_odds=odds, parameters=parameters, search=NARROW, threads=1)
+    return found.labels
