@@ -16,8 +16,8 @@ Pruning Pruning::suited_to(const Parameters& parameters) {
   if (parameters.classes().empty()) return {.cap = steady};
   const double at_once = trains_at_once(parameters);
   const bool features = std::ranges::any_of(parameters.features, &Feature::telling);
-  const double most = parameters.screened ? 64.0 : 300.0;  // A recording's features leave few paths in doubt.
-  const auto cap = static_cast<std::size_t>(std::fmax(40.0, std::fmin(6.0 * at_once * at_once, most)));
+  const double paths = std::fmax(40.0, std::fmin(6.0 * at_once * at_once, 300.0));
+  const auto cap = static_cast<std::size_t>(parameters.screened ? 64.0 : paths);  // Tuned on recordings.
   return {.margin = features || parameters.echo_jitter > 0.0 ? 13.0 : 6.5,
           .cap = parameters.sources().empty() ? cap : std::max(cap, steady),
           .restore = true};
