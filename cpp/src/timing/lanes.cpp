@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <ranges>
 #include <utility>
 
 namespace timesep {
@@ -152,7 +153,8 @@ std::vector<Pieces> merge_lanes(const PathModel& model, std::vector<Pieces> sour
     for (std::size_t worse = 0, count = courses.size(); worse < count; ++worse) {
       for (std::size_t better = 0; better < worse; ++better) {
         const Pair pair = {&courses[better], &courses[worse]};
-        for (const Run& run : runs_of(model, pair)) merge(model, run, pair, courses);
+        // The latest first, since a merge may cut off what comes after it.
+        for (const Run& run : runs_of(model, pair) | std::views::reverse) merge(model, run, pair, courses);
       }
     }
   }
