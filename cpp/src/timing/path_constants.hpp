@@ -77,7 +77,7 @@ inline constexpr double kPassingCost = 20.0;  ///< Score that taking it up, or g
 inline constexpr double kLeastMoment = 4.0;   ///< In gaps.
 inline constexpr double kLeastMemory = 75.0;  ///< In moments.
 inline constexpr double kMostMemory = 200.0;
-inline constexpr double kSlowOdds = 0.1;        ///< Nats for each train by which slower paths may trail, and be chosen.
+inline constexpr double kSlowOdds = 0.25;       ///< Nats for each train by which slower paths may trail, and be chosen.
 inline constexpr double kQuickestWander = 5.0;  ///< Moments in which a value wanders by its scatter.
 inline constexpr double kGate =
     1.0 / 32;  ///< Of an axis's range: the most that a source's next fix lies from its last.
