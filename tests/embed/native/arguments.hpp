@@ -86,6 +86,8 @@ inline Feature draw_feature(Draw& draw, Size earlier) {
   if (draw.chance(0.3)) feature.recent = draw.number(0, 1), feature.bandwidth = draw.number(1e-6, 2);
   if (draw.chance(0.3)) feature.echo_shift = draw.number(-2, 2), feature.echo_noise = draw.number(1e-6, 2);
   if (draw.chance(0.3)) feature.relative_noise = draw.number(0, 0.1);
+  if (draw.chance(0.2)) feature.placeholders = draw.spoilt<double>({0, -1});
+  if (draw.chance(0.3)) feature.elevation = draw.whole<int>(0, earlier);
   return feature;
 }
 
@@ -118,6 +120,7 @@ inline Parameters draw_parameters(Draw& draw, Size features) {
   parameters.echo_jitter = draw.chance(0.7) ? 0.0 : draw.number(0, 0.01);
   if (draw.chance()) {
     parameters.echoes = {draw.number(0, 3), draw.number(0, 1), draw.number(1e-6, 0.999), draw.number(1e-6, 0.999)};
+    parameters.echoes.arrivals = draw.whole<int>(1, kMostArrivals);
   }
   return parameters;
 }
