@@ -84,10 +84,11 @@ def read_dates(column: "pd.Series[Any]", day_first: bool | None, zone: str | Non
         if parts := _DATE.fullmatch(cells.iloc[0]):
             if day_first is None and re.match(r"\d\d?[-/.]\d", parts["day"]):
                 day_first = _is_day_first(cells, name)
-            alike = cells[cells.str.endswith(parts["zone"])].str.removesuffix(parts["zone"])
+            stated = parts["zone"]
+            alike = cells[cells.str.endswith(stated)].str.removesuffix(stated) if stated else cells
             read = _nanoseconds(pd.to_datetime(alike, format=_format(parts, day_first), errors="coerce", cache=False))
             rows = alike.index[~np.isnat(read)]
-            dates[rows], zoned[rows] = read[~np.isnat(read)] - utc_offset(parts["zone"]), bool(parts["zone"].strip())
+            dates[rows], zoned[rows] = read[~np.isnat(read)] - utc_offset(stated), bool(stated.strip())
             left &= np.isnat(dates[cells.index])
         cells = cells[left]
     if zoned.any() and zone is None and not np.isnat(dates[~zoned]).all():

@@ -19,12 +19,10 @@ from timesep.io._dates import is_date
 from timesep.io._names import as_time
 from timesep.io._numbers import GROUPED, LONG, MISSING, decimal_mark
 from timesep.io._options import Reading
-from timesep.io._starts import utc_offset
 from timesep.io._table import SAMPLE_ROWS, Dialect, Layout, Rows, Table, find_layout, is_value, make_table
 
 _SAMPLE = 1 << 18
 _SEPARATORS = "\t;|, "  # A comma comes late, since it may be a decimal one.
-_ISO = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?P<zone>Z|[+-]\d\d:\d\d|)")
 _NONE = "\x1f"  # The separator of a table with one column.
 
 
@@ -68,7 +66,7 @@ def read_text(path: Path, reading: Reading, one_thread: bool) -> Table:
             na_values={place: [""] if place == (layout.time or 0) else MISSING for place in range(width)},
         )
         if separator != "\t" or '"' not in text:
-            cells = _with_iso_dates(parse, sample, layout.time or 0) if large else parse()
+            cells = parse()
         elif (quoted := _unless_stray_quotes(parse)) is not None:
             cells = quoted
         else:  # Raven and Audacity write a user's quotes as they are.
@@ -132,22 +130,6 @@ def _check_widths(rows: Rows, layout: Layout) -> Layout:
         f"row {long[0]} has {len(data[long[0]])} cells, and the header {len(layout.names)}; "
         "name each column, and put quotes round cells that hold the separator"
     )
-
-
-def _with_iso_dates(parse: partial[pd.DataFrame], sample: Rows, place: int) -> pd.DataFrame:
-    """The cells. A column that is all spelled alike in ISO 8601 goes from bytes to dates, without becoming text."""
-    firsts = [cell for row in sample for cell in row[place : place + 1]]
-    if (first := _ISO.fullmatch("".join(firsts[:1]))) and len(set(map(len, firsts))) == 1:
-        cells = parse(dtype=parse.keywords["dtype"] | {place: "S40"})
-        text, zone = np.asarray(cells[place], "S40"), first["zone"].encode()
-        alike = (np.strings.str_len(text) == len(first[0])) & np.strings.endswith(text, zone)
-        with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):  # NumPy warns of another zone.
-            if (alike & np.strings.startswith(text, b"20")).all():
-                # Through a list, since NumPy's own cast crashes on a bad date in a long array.
-                dates = np.array(text.astype(f"S{first.start('zone')}").tolist(), "M8[ns]") - utc_offset(first["zone"])
-                cells[place] = pd.DatetimeIndex(dates, tz="UTC" if zone else None)
-                return cells
-    return parse()
 
 
 def _unless_stray_quotes(parse: partial[pd.DataFrame]) -> pd.DataFrame | None:
