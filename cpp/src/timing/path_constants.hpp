@@ -115,6 +115,7 @@ inline constexpr float kOwnPaceShare = 0.9F;    ///< for this share of them,
 inline constexpr float kPaceEvents = 5.0F;      ///< whose variance doubles if either has only so many events.
 inline constexpr float kPaceMemory = 100.0F;    ///< Events over which a source's usual pace is taken.
 inline constexpr float kSamePace = 0.02F;       ///< Difference within which two trains may be one machine's.
+inline constexpr float kSameClock = 0.2F;       ///< And in jitters, within which they keep to one clock.
 inline constexpr float kPaceDensity = 0.6F;     ///< Density of log intervals between sources.
 inline constexpr float kPaceJump = 0.4F;        ///< Share of pauses after which a source with a direction has any pace,
 inline constexpr double kBuzzOdds = -5.0;       ///< Nats for a buzz, less one for each interval that it is late.

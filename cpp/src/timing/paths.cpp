@@ -110,8 +110,8 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     gain.total = fast_log(resumed + returned) - log_span;
   }
   // Trains that keep to one clock are the ways by which a machine's pings arrive.
-  const bool one_clock =
-      busy.clock() && piece.clock() && std::abs(piece.pace - busy.pace) < std::max(busy.jitter, piece.jitter);
+  const bool one_clock = busy.clock() && piece.clock() &&
+                         std::abs(piece.pace - busy.pace) < kSameClock * std::max(busy.jitter, piece.jitter);
   if (silence <= 0.0 && busy.train >= 0) {
     // Either the search has slipped for a few events, or the source is several animals on one path.
     const double shared = one_clock ? 0.0 : clashes(path.busy, piece);

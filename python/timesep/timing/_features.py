@@ -13,7 +13,7 @@ from timesep._kinds import is_elevation, turn_of
 from timesep.timing._sample import Floats, Sample
 
 # All are guesses.
-_KNOTS = 96
+_FEW_VALUES = 96  # Among so few distinct values, any may be common.
 _STRETCHES, _STRETCH = 8, 400  # Of long input, so many stretches of so many events describe a feature.
 _NEIGHBOURS = 12  # A source's last event is among this many.
 _TURNS = 48  # Or this many, if dozens of sources take turns.
@@ -131,7 +131,7 @@ def _placeholders(values: Floats) -> list[float]:
     distinct, counts = np.unique(some[~np.isnan(some)], return_counts=True)
     suspect = np.isin(distinct, _PLACEHOLDERS)
     common = counts > _PLACEHOLDER_EXCESS * counts[~suspect].max(initial=1)
-    return distinct[suspect & common].tolist() if len(distinct) > _KNOTS else []
+    return distinct[suspect & common].tolist() if len(distinct) > _FEW_VALUES else []
 
 
 def _same_angle(turns: Floats, others: Floats) -> bool:
