@@ -110,10 +110,11 @@ def run(
     for name in _results.OUTPUTS:
         check_replaceable(out / name)
     workers = local_workers(min(cores, total))
-    threads = 1 if scheduler else cores // workers
 
     def task_of(name: str, why: str | None) -> Task:
         own = options | ({"corrections": str(corrected[name])} if name in corrected else {})
+        # A rerun with corrections has only those files to do.
+        threads = 1 if scheduler else cores // (min(workers, len(corrected)) if name in corrected else workers)
         return Task(folder, name, out, own, float(bin_width), threads, why, float(gap), reports)
 
     def tasks() -> Iterator[Task]:
