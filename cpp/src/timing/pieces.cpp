@@ -79,8 +79,7 @@ PieceMaker::PieceMaker(const Events& events, std::span<const Feature> features, 
 bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted,
                              std::vector<Measurement>& medians) const {
   std::array<std::array<Measurement, kMostFeatures>, kCueEvents> rows;
-  for (std::size_t k = 0; k < some.size(); ++k)
-    measure(features_, &events_.features[some[k] * features_.size()], rows[k].data());
+  for (std::size_t k = 0; k < some.size(); ++k) measure(features_, row_of(some[k]), rows[k].data());
   bool any = false;
   for (const std::size_t f : wanted) {
     Measurement& median = medians.emplace_back(rows[0][f]);
@@ -109,8 +108,7 @@ bool PieceMaker::add_medians(Indices some, std::span<const std::size_t> wanted,
 float PieceMaker::secant_of(std::int32_t event) const {
   const auto azimuth = std::ranges::find_if(features_, [](const Feature& feature) { return feature.elevation >= 0; });
   if (azimuth == features_.end()) return 1.0F;
-  const double* row = &events_.features[event * features_.size()];
-  return secant(features_[azimuth->elevation], value_of(features_, azimuth->elevation, row));
+  return secant(features_[azimuth->elevation], value_of(features_, azimuth->elevation, row_of(event)));
 }
 
 std::int32_t PieceMaker::add(Piece piece, Indices own) {
@@ -201,7 +199,7 @@ bool PieceMaker::note_sweeps(Indices own) {
   std::vector<double> times, values;
   for (const std::int32_t event : own) {
     times.push_back(events_.times[event]);
-    values.push_back(given(features_[axes_[0]], events_.features[event * features_.size() + axes_[0]]));
+    values.push_back(given(features_[axes_[0]], row_of(event)[axes_[0]]));
   }
   const std::vector<Swing> steps = sweeps_of(times, values, features_[axes_[0]]);
   model_.swept.insert(model_.swept.end(), steps.begin(), steps.end());
@@ -250,7 +248,7 @@ PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {
   Direction direction = {};
   for (std::size_t a = 0; a < axes_.size(); ++a) {
     const Feature& feature = features_[axes_[a]];
-    double value = given(feature, events_.features[event * features_.size() + axes_[a]]) / feature.unit;
+    double value = given(feature, row_of(event)[axes_[a]]) / feature.unit;
     if (feature.turn > 0.0) value -= std::remainder(value, kSameAngle * feature.turn);
     direction[a] =
         std::isnan(value) ? 1e30F : static_cast<float>(std::clamp(value - feature.origin / feature.unit, -1e6, 1e6));
@@ -259,8 +257,7 @@ PieceMaker::Direction PieceMaker::direction_of(std::int32_t event) const {
 }
 
 bool PieceMaker::locates(std::int32_t event) const {
-  const double* row = events_.features.data() + event * features_.size();
-  return std::ranges::any_of(axes_, [&](std::size_t f) { return !std::isnan(given(features_[f], row[f])); });
+  return std::ranges::any_of(axes_, [&](std::size_t f) { return !std::isnan(given(features_[f], row_of(event)[f])); });
 }
 
 float PieceMaker::agreement(Indices own) const {
@@ -271,7 +268,7 @@ float PieceMaker::agreement(Indices own) const {
   for (std::size_t a = 0; a < axes_.size(); ++a) {
     const Axis& axis = model_.axes[a];
     const auto near = [&](std::int32_t event) {
-      const float value = value_of(features_, axes_[a], &events_.features[event * features_.size()]);
+      const float value = value_of(features_, axes_[a], row_of(event));
       return std::abs(wrap(value - medians[a].value, static_cast<float>(axis.turn))) < kDiffuse * axis.range;
     };
     agreeing += std::max<std::ptrdiff_t>(std::ranges::count_if(own, near) - 1, 0);

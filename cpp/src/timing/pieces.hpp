@@ -34,6 +34,9 @@ class PieceMaker {
  private:
   using Direction = std::array<float, kMostAxes>;
 
+  [[nodiscard]] const double* row_of(std::int32_t event) const {
+    return events_.features.data() + event * features_.size();
+  }
   [[nodiscard]] Direction direction_of(std::int32_t event) const;
   [[nodiscard]] float secant_of(std::int32_t event) const;
   void note_overlaps(Piece& piece, Indices own);
