@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from timesep import metrics, separate
+from timesep import metrics, separate, testing
 
 seeds = st.integers(0, 2**32)
 
@@ -70,3 +70,41 @@ def test_turning_or_mirroring_all_bearings_or_giving_them_in_radians_changes_not
     labels = separate(times, features={"bearing_deg": bearings}).labels
     for features in ({"bearing_deg": (bearings + turn) % 360}, {"bearing_rad": np.radians(180 - bearings)}):
         assert metrics.error(labels, separate(times, features=features).labels) <= 0.005
+
+
+def passed_twice(rng, lag_of):
+    """Two animals that a ship passes. Most clicks come again, `lag_of` their bearing in radians later."""
+    own = [train(rng, 0, 270) for _ in range(2)]
+    times, truth = np.concatenate(own), np.repeat([0, 1], list(map(len, own)))
+    bearings = np.arctan2(50, 90 + 90 * truth - times)
+    again = rng.random(len(times)) < 0.8
+    times, bearings = np.r_[times, (times + lag_of(bearings))[again]], np.r_[bearings, bearings[again]]
+    features = {"bearing_deg": np.degrees(bearings) + rng.normal(0, 0.7, len(times))}
+    return separate(times, features=features), np.r_[truth, truth[again]], np.arange(len(times)) >= len(truth)
+
+
+@settings(max_examples=4)
+@given(seeds, st.floats(0.005, 0.05))
+def test_a_click_that_another_part_of_the_array_lists_again_has_its_source_and_no_train(seed, baseline):
+    result, truth, again = passed_twice(np.random.default_rng(seed), lambda bearings: baseline * abs(np.cos(bearings)))
+    testing.check_separation(result)
+    assert metrics.error(truth, result.labels) <= 0.05
+    assert np.mean(result.train_labels[again] < 0) > 0.9
+
+
+@settings(max_examples=4)
+@given(seeds, st.floats(0.005, 0.05), st.sampled_from([np.sin, np.ones_like]))
+def test_a_reflection_from_a_passing_animal_stays_an_echo(seed, longest, shape):
+    result, _, again = passed_twice(np.random.default_rng(seed), lambda bearings: longest * shape(bearings))
+    assert np.mean(result.echo_of[again] >= 0) > 0.9
+
+
+@settings(max_examples=4)
+@given(seeds)
+def test_an_echosounder_that_has_long_stopped_takes_no_later_events_from_its_direction(seed):
+    rng = np.random.default_rng(seed)
+    pings, calls = np.arange(600) + rng.normal(0, 1e-4, 600), rng.uniform(800, 1100, 100)
+    times = np.r_[pings, calls, rng.uniform(0, 1100, 200)]
+    bearings = np.r_[rng.normal(40, 1, 700), rng.uniform(0, 360, 200)]
+    labels = separate(times, features={"bearing_deg": bearings}).labels
+    assert metrics.error(np.repeat([0, 1], [600, 100]), labels[:700]) <= 0.02

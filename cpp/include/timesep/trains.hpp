@@ -41,7 +41,8 @@ struct Train {
 ///
 /// A source is a path through the features that identify, and makes one train at a time. Trains that no such feature
 /// ties go to the fewest sources that cover them at a like pace. There are `sources` of them, if the events allow. A
-/// brief fragment that overlaps every source goes to none. After the trains come the stray events that paths claim.
+/// brief fragment that overlaps every source goes to none. After the trains come the stray events that paths claim,
+/// and the echoes of `labelling` that prove to be their click itself, listed by another part of the array.
 /// Sources that events are pinned to keep their numbers, and the others follow.
 [[nodiscard]] std::vector<Train> find_sources(const Events& events, const Parameters& parameters,
                                               const Labelling& labelling, std::optional<std::size_t> sources = {},

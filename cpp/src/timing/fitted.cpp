@@ -130,6 +130,9 @@ Labelled separate(const Events& events, const Fitted& fitted, const Control& con
   Labelled labelled{std::move(labeller.labelling()), {}};
   labelled.labels = sources_of_events(
       labelled, find_sources(counted, segments, fitted.features, labelled, {}, control, sought), events.fixed);
+  for (std::size_t event = 0; event < labelled.echo_of.size(); ++event) {
+    if (labelled.labels[event] >= 0) labelled.echo_of[event] = -1;
+  }
   return labelled;
 }
 

@@ -134,7 +134,7 @@ std::vector<std::int64_t> Identities::find(std::span<const Entry* const> window,
     labelling.trains.push_back(entry.train < 0 ? -1
                                                : trains.try_emplace(entry.train, std::ssize(trains)).first->second);
     labelling.confidence.push_back(entry.confidence);
-    labelling.echo_of.push_back(entry.echo_of < 0 ? -1 : 0);
+    labelling.echo_of.push_back(entry.echo_of < 0 ? -1 : static_cast<std::int64_t>(k));  // Its click may be gone.
   }
   return sources_of_events(labelling, find_sources({times, features}, segments, described, labelling, {}, control));
 }

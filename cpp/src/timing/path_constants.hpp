@@ -55,6 +55,11 @@ inline constexpr std::size_t kLeastRepeats = 8;   ///< Self-noise repeats a dire
 inline constexpr std::size_t kRepeatExcess = 2;   ///< and so many times as often as all others
 inline constexpr double kRepeatReach = 1.0 / 64;  ///< within this share of each axis's range.
 
+// Clicks that two parts of an array each list. Guessed.
+inline constexpr double kPlaneWaveError = 0.03;  ///< Of a lag, as a share of the baseline.
+inline constexpr int kSectors = 10;              ///< Of the cosine of a bearing, in most of which the lags that agree
+inline constexpr int kSectorLead = 4;            ///< must outnumber the others by so many.
+
 // Motion. Tuned.
 inline constexpr float kCaution = 1.4F;          ///< Variance about a path over the likeliest.
 inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fix's error.

@@ -71,8 +71,9 @@ float PathModel::cue_ratio(std::size_t cue, const Piece& before, const Piece& af
 bool PathModel::at_odds(const Path& path, std::int32_t index) const {
   const Piece& piece = pieces[index];
   if (path.owner >= 0 && piece.owner >= 0) return path.owner != piece.owner;
-  if (path.paced == kNoPiece || piece.count < kPacedEvents || !std::ranges::all_of(axes, &Axis::moves)) return false;
+  if (path.paced == kNoPiece || !std::ranges::all_of(axes, &Axis::moves)) return false;
   const Piece& last = pieces[path.paced];
+  if (piece.count < kPacedEvents) return last.clock() && piece.start - last.end > kBout * fast_exp(last.last_pace);
   return (last.clock() || piece.clock()) && !(std::abs(piece.first_pace - last.last_pace) < kSamePace);
 }
 

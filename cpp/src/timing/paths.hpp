@@ -36,9 +36,9 @@ struct Piece {
   std::int32_t first_overlap = 0;
   std::int32_t overlaps = 0;
   std::int32_t train = -1;  ///< Counts the pieces that are trains.
-  float first_pace = 0.0F;  ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
-  float last_pace = 0.0F;
-  float pace = std::numeric_limits<float>::quiet_NaN();  ///< And on the whole.
+  float first_pace = NAN;   ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
+  float last_pace = NAN;
+  float pace = NAN;            ///< And on the whole.
   bool diffuse = false;        ///< Whether its events come from all over, so that it has no fixes and is on no path.
   float jitter = 0.0F;         ///< Of a steady train, over its interval; 0 for others.
   float evidence = 0.0F;       ///< Log likelihood ratio of its intervals to those of clutter.
@@ -175,6 +175,7 @@ class PathModel {
   /// How many events of `later` one animal could not have made beside those of `earlier`.
   [[nodiscard]] double clashes(std::int32_t earlier, const Piece& later) const;
   /// Whether they are pinned to different sources, or one is as steady as a clock and the other does not keep its pace.
+  /// A clock that has made no train for long has stopped, so it makes no stray events either.
   [[nodiscard]] bool at_odds(const Path& path, std::int32_t piece) const;
   /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
   /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.

@@ -11,6 +11,7 @@
 #include "timing/checks.hpp"
 #include "timing/interval.hpp"
 #include "timing/joining.hpp"
+#include "timing/listings.hpp"
 #include "timing/pieces.hpp"
 
 namespace timesep {
@@ -142,6 +143,7 @@ void follow_intervals(std::span<const double> times, Indices own, const Paramete
   IntervalState state;
   std::array<double, 3> moments = {};
   double skipped = 0.0;
+  piece.first_pace = 0.0F;
   for (std::size_t k = 1; k < own.size(); ++k) {
     const auto gap = static_cast<float>((times[own[k]] - times[own[k - 1]]) / drifting.period);
     const IntervalFilter::Forecast forecast = filter.forecast(state);
@@ -369,6 +371,11 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
   }
   for (std::int64_t event = 0; event < std::ssize(events.fixed); ++event) {
     if (events.fixed[event] >= 0 && labelling.trains[event] < 0) add_stray(event, events.fixed[event]);
+  }
+  for (const std::int64_t event : second_listings(events, features, labelling.echo_of, segments[0].parameters.step)) {
+    const std::int64_t train = labelling.trains[labelling.echo_of[event]];
+    const bool free = events.fixed.empty() || events.fixed[event] == kFree;
+    if (free && train >= 0 && trains[train].source >= 0) add_stray(event, trains[train].source);
   }
   mark_buzzes(times, trains);
   return trains;

@@ -203,7 +203,7 @@ def assemble(
         steady[k][source] for k, source in zip(within.tolist(), labelling.sources[starts].tolist(), strict=True)
     )
 
-    echo_of = labelling.echo_of if len(labelling.echo_of) else np.full(len(labels), -1)
+    echo_of = np.where(labels < 0, labelling.echo_of, -1) if len(labelling.echo_of) else np.full(len(labels), -1)
     if clock.order is not None:
         echo_of = np.where(echo_of < 0, -1, clock.order[echo_of])
     spans = clock.origin + clock.offsets[np.stack([trains["first"], trains["last"]], axis=1)]
