@@ -80,6 +80,15 @@ def dense_emitters(rng):
     return steady(rng, sources, 3000, miss=0.05, clutter=0.02), {"floor": sources}
 
 
+def clocked_staggers(rng):
+    """Cycles whose halves are nearly alike, so that each half passes for a source. Jitter does not add up."""
+    cycles = [
+        np.repeat(rng.uniform(1, 2.5), 4) * (1 + rng.uniform(-0.1, 0.1, 4) + [0.2, -0.2, 0.2, -0.2]) for _ in "abc"
+    ]
+    trains = [np.cumsum(np.resize(cycle, 900)) + rng.normal(0, 5e-4, 900) for cycle in cycles]
+    return overlaid(*(part(times[(times < 800) & (rng.random(900) > 0.05)], 0) for times in trains))
+
+
 def close_staggers(rng):
     """The intervals of three of them crowd together, which hides their cycles from a coarse look."""
     cycles = [
@@ -321,6 +330,7 @@ SCENES = {
     ),
     "a staggered emitter": Scene(lambda rng: steady(rng, STAGGERED, 1500, miss=0.05), 2, 0.01),
     "four staggered emitters": Scene(close_staggers, 4, 0.01),
+    "staggers with halves alike": Scene(clocked_staggers, 3, 0.01, seeds=12),
     "a dozen dense emitters": Scene(dense_emitters, 12, 0.03, seeds=2),
     "more emitters than timing can tell": Scene(many_emitters, 25, 0.05, miscount=1, seeds=2),
     "weak detections": Scene(weak_detections, 1, 0.04),

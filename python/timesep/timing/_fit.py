@@ -116,12 +116,14 @@ class Fitter:
             self._moves[done](self, leader)
 
     def _leaders(self) -> Iterator[Candidate]:
-        """The best, those near it, and the best steady fit if the best's trains could be steady after all."""
+        """The best, those near it, and the best plain fit if its trains or echoes could be steady sources after all."""
         yield (best := self.best)
         near = [one for one in self._by_shape.values() if one.length < best.length + _NEAR and not self.wanted]
         yield from sorted(near, key=lambda one: one.length)
         if best.classes and could_be_steady(best):
             yield shortest(*(one for one in self._by_shape.values() if not one.classes))
+        elif best.echoes and not best.classes:
+            yield shortest(*(one for one in self._by_shape.values() if not (one.classes or one.echoes)))
 
     def refine(self, starts: Sequence[Start], parent: Candidate, iterations: int, beam: Beam = "usual") -> None:
         """Fit each of `starts`, which change `parent`, and keep those that are the best of their shape."""

@@ -11,6 +11,7 @@ from timesep.timing._features import wrap
 from timesep.timing._sample import Floats, Sample
 
 _DISTINCT = 2.0  # Deviations by which a feature must differ between two trains to tell them apart.
+_MOST_TURNS, _CHANCE = 8.5, 0.06  # Of one cycle in another, and the most chance of their fitting so. Guesses.
 
 
 def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _core.SteadySource:
@@ -18,9 +19,12 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
 
     A train is left out if its features differ, or if its lag is much steadier than the interval, as an echo's is.
     """
+    reach = 3 * source.std
+    # A source may have hopped from one such train to another, so only its longest stretch in one phase counts.
+    stretches = np.cumsum(np.abs(wrap(np.diff(own.times, prepend=own.times[:1]), source.mean)) > 3 * reach)
+    own = own[stretches == np.bincount(stretches, minlength=1).argmax()]
     before = np.searchsorted(own.times, others.times) - 1
     lags = others.times - own.times[before] if len(own) else np.empty(0)
-    reach = 3 * source.std
     order = np.flatnonzero((lags > reach) & (lags < source.mean - reach))
     order = order[np.argsort(lags[order])]
     lags = lags[order]
@@ -46,6 +50,23 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
     if len(cycle) > _core.MOST_STAGGER:
         return source
     return source.replace(mean=float(cycle.mean()), stagger=cycle.tolist() if len(cycle) > 1 else [], jitters=[])
+
+
+def locked_groups(sources: list[_core.SteadySource], times: Floats, span: float) -> list[list[int]]:
+    """The groups of `sources` whose cycles divide one another's, and each other that `times` recur in step with."""
+    cycles = np.array([sum(source.stagger) or source.mean for source in sources])
+    reaches = 3 * np.array([source.std for source in sources])
+    shorter, slack = np.minimum.outer(cycles, cycles), np.maximum.outer(reaches, reaches)
+    turns = np.maximum.outer(cycles, cycles) / shorter
+    locked = (np.abs(turns - np.rint(turns)) * shorter <= slack) & (turns < _MOST_TURNS) & (slack < _CHANCE * shorter)
+    groups = {tuple(np.flatnonzero(row).tolist()) for row in locked | np.eye(len(sources), dtype=bool)}
+
+    def recurs(k: int) -> bool:
+        due = times + cycles[k]
+        followed = np.searchsorted(times, due + reaches[k]) > np.searchsorted(times, due - reaches[k])
+        return followed.sum() > max(0.5 * span / cycles[k], 4 * reaches[k] * len(times) ** 2 / span, 7)
+
+    return [list(group) for group in sorted(groups) if len(group) > 1 or recurs(group[0])]
 
 
 def with_multipath(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from timesep import _core
 from timesep.timing._features import identifies
-from timesep.timing._locked import with_multipath, with_stagger
+from timesep.timing._locked import locked_groups, with_multipath, with_stagger
 from timesep.timing._mdl import Candidate, Sources, shortest
 from timesep.timing._starts import SIGNIFICANT, SMALL, crowd_size, even_counts, likely_pattern, likely_sources
 
@@ -116,22 +116,23 @@ def converge(fitter: "Fitter", parent: Candidate) -> None:
 
 
 def _repairs(parent: Candidate) -> Iterator[Sources]:
-    sources, labels, sample = _without(parent.sources), parent.labels, parent.sample
-    rest = sample[parent.unassigned]
-    for k, (source, weak) in enumerate(zip(sources, _weak(parent), strict=True)):
-        if weak:
-            yield _without(sources, k)
-        if len(rest) >= _FEW and not source.stagger:
-            fuller = with_stagger(source, sample[labels == k], rest)
-            if fuller.mean < 0.9 * source.mean:
-                yield [*_without(sources, k), fuller]
+    """Without a weak source, or with one in place of two that take turns."""
+    sources = parent.sources
+    yield from (_without(sources, k) for k in np.flatnonzero(_weak(parent)).tolist())
     for (j, first), (k, second) in combinations(enumerate(sources), 2):
         if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
-            twins = [index for index, other in enumerate(sources) if abs(other.mean - first.mean) < first.std]
-            others = sample[np.isin(labels, [-1, *twins]) & (labels != j)]
-            yield [*_without(sources, *twins), with_stagger(first, sample[labels == j], others)]
-            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2)]
+            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2, echo_of=-1)]
             break
+
+
+def join_locked(fitter: "Fitter", parent: Candidate) -> None:
+    """One staggered source in place of those that are locked in phase, to each other or to some of the clutter."""
+    for group in locked_groups(parent.sources, parent.sample.times[parent.unassigned], parent.sample.span):
+        freed = parent.clutter + parent.counts[group].sum() / len(parent.sample)
+        start = Start(_without(parent.sources, *group), parent.classes, freed)
+        (fewer,) = fitter.trial(parent.sample, [start], parent, 0, "narrow")
+        rest = parent.sample[fewer.unassigned]
+        _try_sources(fitter, fewer, likely_sources(rest.times, parent.sample.span, rest.step, 3, _jitter(parent)))
 
 
 def tie_multipath(fitter: "Fitter", parent: Candidate) -> None:
@@ -289,14 +290,15 @@ STEADY_MOVES: Sequence[Move] = (
     add_source,
     add_faint_source,
     converge,
+    join_locked,
     tie_multipath,
     start_afresh,
     rearrange,
 )
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, split_class, thin_clutter)
 MOVES: Sequence[Move] = (
-    *(heed_features, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, drop),
-    *(add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath),
+    *(heed_features, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge),
+    *(join_locked, drop, add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath),
 )
 """In the order in which they are tried on each candidate."""
 
