@@ -124,6 +124,19 @@ def echoed(rng, clicks, *lags):
     return overlaid(clicks, *map(arrival, lags))
 
 
+def echoed_visit(rng):
+    """Three visits of a whale. The second has echoes, and starts just before the middle of the events."""
+    plain, again = (picked(whales(rng, 1, 2000), slice(count)) for count in (960, 300))
+    visits = plain, echoed(rng, picked(whales(rng, 1, 2000), slice(450)), lambda _: 0.08), again
+    return overlaid(*(replace(one, times=one.times + 3600 * hour) for hour, one in enumerate(visits)))
+
+
+def sliding_threshold(rng):
+    """The weakest detections lie along a smooth line, as a source's levels would."""
+    times = np.sort(rng.uniform(0, 5000, 1000))
+    return part(times, -1, snr_db=times / 1500 + rng.exponential(2, 1000))
+
+
 def buzzes(rng):
     """Each train of usual clicks glides down into a buzz, and a pause follows."""
     gaps = []
@@ -408,6 +421,7 @@ SCENES = {
         lambda rng: duty_cycle(clutter(rng, 20_000, 60_000), 3, 60), 0, 0, model="none"
     ),
     "a tide in the level of clutter": Scene(tide, 0, 0, model="none"),
+    "a threshold that slides": Scene(sliding_threshold, 0, 0, model="none", seeds=20),
     "clutter with copied columns": Scene(lambda rng: copied_columns(rng, clutter(rng, 1000, 1000)), 0, 0, model="none"),
     # Echoes.
     "echoes of whales": Scene(lambda rng: simulate.with_echoes(whales(rng, 2), seed=rng), 2, 0.05, wrong_echoes),
@@ -420,6 +434,7 @@ SCENES = {
     "echoes that begin late": Scene(
         lambda rng: in_turn(whales(rng, 2, 900), simulate.with_echoes(whales(rng, 2), seed=rng)), 2, 0.05, wrong_echoes
     ),
+    "echoes in one visit of three": Scene(echoed_visit, 1, 0.015, wrong_echoes),
     "an echo whose lag swings": Scene(
         lambda rng: echoed(rng, whales(rng, 1), lambda times: 0.15 + 0.1 * np.sin(times / 20)), 1, 0.05, wrong_echoes
     ),

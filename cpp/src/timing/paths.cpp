@@ -103,7 +103,9 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     gain.total = log_silence[train][bin_of(std::abs(silence))] -
                  std::abs(silence) * loss * (1.0 / (kLostMoments * moment) + kLostInSpan / span);
   } else {
-    const double pause = kPause * std::max(interval, (busy.end - busy.start) / std::max(busy.count - 1, 1));
+    // Silences count in the source's usual intervals, or one slow train would bridge them cheaply.
+    const double slower = std::max(interval, (busy.end - busy.start) / std::max(busy.count - 1, 1));
+    const double pause = kPause * (path.pace_events > 0.0F ? fast_exp(path.pace) : slower);
     const auto pauses = static_cast<float>(std::clamp(silence / pause, 0.0, 1e9));
     const auto within = static_cast<float>(std::min(span / pause, 1e30));
     const float resumed = within / ((1.0F + pauses) * (1.0F + pauses)) * fast_exp(-pauses / kBout);

@@ -165,7 +165,7 @@ class Fitter:
         tolerance = 1 + _SLIGHT * len(sample) if drifting else 0.1 + len(sample) / 2000
         rival = self.null.cost - self.best.length if drifting and beam != "wide" else -np.inf
         fits = sample.fit(parameters, iterations, tolerance, pruning, rival)
-        return [Candidate(fit, sample, parent.rhythmic) for fit in fits]
+        return [Candidate(fit, sample, parent) for fit in fits]
 
     def _parameters(self, start: Start, parent: Candidate, sample: Sample) -> _core.Parameters:
         changes = {"model": model_of(start.sources, start.classes), **(start.changes or {})}

@@ -42,7 +42,7 @@ class Candidate:
     Each parameter costs the log of its range over the precision that the events give.
     """
 
-    def __init__(self, fit: _core.Fit, sample: Sample, rhythmic: int = 0) -> None:
+    def __init__(self, fit: _core.Fit, sample: Sample, parent: "Candidate | None" = None) -> None:
         self.parameters, self.labelling, self.converged = fit.parameters, fit.labelling, fit.converged
         self.sample = sample
         model = self.parameters.model
@@ -66,9 +66,12 @@ class Candidate:
         telling = sum(feature.telling for feature in self.parameters.features) if sample.described else 0
         self.cost += parameter * (4 * self.echoes + 3 * telling)
         claimed = int(np.count_nonzero(self.labels >= 0))
-        self.rhythmic = min(rhythmic, claimed) if telling else claimed
+        self.rhythmic: int = min(parent.rhythmic if parent else 0, claimed) if telling else claimed
         """The events that timing alone has claimed, in this fit or one that it came from."""
-        self.cost += _DENSITY_ERROR * (claimed - self.rhythmic)
+        # Moves seek out where those densities are off, and the more so with more clutter in an interval to pick from.
+        intervals = [one.mean for one in self.sources] + [one.period for one in self.classes] if parent else []
+        rivals = self.parameters.clutter.rate * max(intervals, default=0.0) if claimed > self.rhythmic else 0.0
+        self.cost += _DENSITY_ERROR * max(math.log1p(rivals), 1) * (claimed - self.rhythmic)
         in_trains = np.count_nonzero(self.labels == len(self.sources))
         self.cost += 2 * len(self.classes) * math.log(2 + in_trains / max(len(self.classes), 1))
         self.cost += _cost_of_clutter(self.parameters.clutter, len(sample))

@@ -16,7 +16,7 @@ from timesep.timing._starts import SIGNIFICANT
 from timesep.timing._told import Pins
 
 # All are guesses.
-_WINDOW = 1024  # Events.
+_WINDOW, _SLACK = 1024, 256  # Events, and those by which either end may move.
 _FEW = 6  # Events of a window that are too few to be a source.
 _BRIEF = 0.25  # Share of a window below which an encounter gets a fit of its own,
 _MARGIN = 16  # with so many events to either side.
@@ -72,6 +72,18 @@ def _stretches(fitted: Candidate, begin: int) -> list[_core.Segment]:
     return [_core.Segment(first=begin + first, parameters=parameters) for first, parameters in parts.items()]
 
 
+def _edges(times: Floats) -> list[int]:
+    """Where windows of about equal length meet. Each begins after the longest silence near its place."""
+    n_windows = max(len(times) // _WINDOW, 1)
+    places = [len(times) * k // n_windows - _SLACK for k in range(1, n_windows)]
+    near = (times[first : first + 2 * _SLACK] for first in places)
+    return [
+        0,
+        *(first + 1 + int((own[1:] - own[:-1]).argmax()) for first, own in zip(places, near, strict=True)),
+        len(times),
+    ]
+
+
 def fit_and_label(
     sample: Sample, request: Request, search: Search, progress: Progress | None
 ) -> tuple[list[_core.Segment], _core.Labelling, dict[int, float]]:
@@ -79,8 +91,8 @@ def fit_and_label(
     if len(sample) >= 2 * _WINDOW and request.blind and (gated := fit_gates(sample)):
         whole = [_core.Segment(parameters=gated.parameters)]
         return whole, label(sample, whole, search, progress), {}
-    n_windows = max(len(sample) // _WINDOW, 1)
-    edges = [len(sample) * k // n_windows for k in range(n_windows + 1)]
+    edges = _edges(sample.times)
+    n_windows = len(edges) - 1
     labeller = _core.Labeller(*sample.arrays, _NO_PINS, len(sample.described))
     fitter = Fitter(sample[: edges[1]], request)
     fitted = fitter.run()
