@@ -31,6 +31,7 @@ _EXACT = 0.01  # Change of interval, as a share, below which a class keeps to a 
 _LONG_BIN = 48  # Events. Counts in such bins vary less than by chance if no source pauses.
 _CROWDED = 0.15  # Share of clutter that may be a crowd,
 _CROWD = 3  # of more than so many trains.
+_MADE_UP = 0.6  # Nats for each event that EM and a wide beam may gain on a first glance at it.
 
 Beam = Literal["narrow", "usual", "wide"]
 
@@ -197,7 +198,9 @@ def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
             _core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap),
             *parent.classes[1:],
         ]
-        fitter.refine([Start([], classes, 0.05)], parent, 3, "wide")
+        (glance,) = fitter.trial(sample, [start := Start([], classes, 0.05)], parent, 0, "narrow")
+        if glance.length < parent.length + _MADE_UP * len(sample):
+            fitter.refine([start], parent, 3, "wide")
 
 
 def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
