@@ -11,9 +11,6 @@ namespace timesep::song {
 
 struct alignas(32) Lanes {
   using Vector = float __attribute__((vector_size(kTile * sizeof(float))));
-  /// Any eight floats in a row. GCC's memcpy moves them in two halves, and the next whole read then stalls.
-  /// Clang heeds the alignment only in a typedef.
-  typedef float Floats __attribute__((vector_size(kTile * sizeof(float)), aligned(alignof(float)), may_alias));
   Vector v = {};
 
   Lanes() = default;
@@ -57,10 +54,10 @@ TIMESEP_INLINE Lanes slide(const Lanes& lower, const Lanes& upper) {
 }
 
 TIMESEP_INLINE Lanes load(const float* from) {
-  return Lanes(Lanes::Vector(*reinterpret_cast<const Lanes::Floats*>(from)));
+  return Lanes(Lanes::Vector(*reinterpret_cast<const Floats*>(from)));
 }
 
-TIMESEP_INLINE void store(const Lanes& lanes, float* to) { *reinterpret_cast<Lanes::Floats*>(to) = lanes.v; }
+TIMESEP_INLINE void store(const Lanes& lanes, float* to) { *reinterpret_cast<Floats*>(to) = lanes.v; }
 
 template <float Function(float)>
 TIMESEP_INLINE Lanes each(const Lanes& a) {

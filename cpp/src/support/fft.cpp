@@ -22,10 +22,6 @@ constexpr std::size_t kLanes = 8;
 constexpr std::size_t kSmallestWide = kLanes * kLanes;  // Smaller transforms use rows of one lane.
 using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
 
-/// Any eight floats in a row. GCC's memcpy moves them in two halves, and the next whole read then stalls.
-/// Clang heeds the alignment only in a typedef.
-typedef float Floats __attribute__((vector_size(sizeof(Lanes)), aligned(alignof(float)), may_alias));
-
 TIMESEP_INLINE void read(const float* from, float& to) { to = *from; }
 TIMESEP_INLINE void read(const float* from, Lanes& to) { to = *reinterpret_cast<const Floats*>(from); }
 TIMESEP_INLINE void write(float from, float* to) { *to = from; }

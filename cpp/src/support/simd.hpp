@@ -8,6 +8,10 @@
 
 namespace timesep {
 
+/// Any eight floats in a row. GCC's memcpy moves them in two halves, and the next whole read then stalls.
+/// Clang heeds the alignment only in a typedef.
+typedef float Floats __attribute__((vector_size(8 * sizeof(float)), aligned(alignof(float)), may_alias));
+
 #ifdef __x86_64__
 namespace detail {
 template <auto Kernel, class... Args>
