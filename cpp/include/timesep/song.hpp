@@ -106,7 +106,7 @@ struct SingerFit {
   std::vector<float> masks;  ///< (count + 1, frames, bins): weight · posterior, if they were asked for.
 };
 
-/// Refines `start` by EM. Where a channel is digitally silent, its pairs take no part.
+/// Refines `start` by EM. Where a channel is digitally silent, its pairs take no part and the others count for more.
 [[nodiscard]] SingerFit fit_singers(const Spectrogram& spectrogram, Singers start, const SingerOptions& options,
                                     const Control& control = {});
 

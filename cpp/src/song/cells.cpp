@@ -31,6 +31,32 @@ struct Overlap {
         start(t * shape.hop + first - shape.frame / 2) {}
 };
 
+/// `Cells::together`. A channel is live wherever it is not digitally silent.
+std::vector<float> live_together(std::span<const float> sound, const Shape& shape) {
+  constexpr std::size_t kParts = 16;  // Of a frame.
+  const std::size_t n = shape.channels, step = shape.frame / kParts;
+  std::vector<float> together(shape.frames() * n * n, n == 1 ? 1.0F : 0.0F);
+  if (n == 1) return together;
+  const std::vector<float> window = hann(2 * kParts);
+  for (std::size_t t = 0; t < shape.frames(); ++t) {
+    const Overlap within(shape, t);
+    const std::span shares(&together[t * n * n], n * n);
+    for (std::size_t first = within.first; first < within.last; first += step) {
+      const float height = window[2 * (first / step) + 1];
+      bool live[kMostChannels];
+      for (std::size_t m = 0; m < n; ++m) {
+        const auto part =
+            sound.subspan(m * shape.samples + within.start + first - within.first, std::min(step, within.last - first));
+        live[m] = std::ranges::any_of(part, [](float x) { return x != 0; });
+      }
+      for (std::size_t i = 0; i < n * n; ++i) shares[i] += live[i / n] && live[i % n] ? height * height : 0;
+    }
+    const float most = std::ranges::max(shares) + kTiny;
+    for (float& share : shares) share /= most;
+  }
+  return together;
+}
+
 /// The power of a tone that lasts throughout, such as hum: a quarter of the frames are within 3 dB of the quietest.
 TIMESEP_INLINE Lanes steady_tone(const Shape& shape, const Complex* values) {
   const std::size_t edge = shape.frame / shape.hop / 2 + 1, frames = shape.frames();
@@ -171,9 +197,9 @@ Spectrogram::Spectrogram(std::span<const float> sound, std::size_t channels, std
   for (const float x : sound) wild += std::abs(x) < 1e6F ? 0 : 1;
   require(wild == 0, wild, " samples are not finite or above 1e6; scale the sound to a power near 1");
   const Shape shape{framing, channels, sound.size() / channels};
-  auto cells = std::make_shared<Cells>(Cells{shape, analyse(sound, shape, stage(control, 0, 0.7)),
-                                             Buffer<Lanes>(shape.tiles() * shape.frames()),
-                                             std::vector<Lanes>(shape.tiles() * channels)});
+  auto cells = std::make_shared<Cells>(
+      Cells{shape, analyse(sound, shape, stage(control, 0, 0.7)), Buffer<Lanes>(shape.tiles() * shape.frames()),
+            std::vector<Lanes>(shape.tiles() * channels), live_together(sound, shape)});
   for_each_tile(shape, stage(control, 0.7, 1),
                 [&](std::size_t tile, const Worker&) { vectorised<weigh_tile>(*cells, tile, noise); });
   cells_ = std::move(cells);

@@ -45,6 +45,8 @@ struct Cells {
   Buffer<Complex> values;    ///< (tiles, frames, channels)
   Buffer<Lanes> weights;     ///< (tiles, frames)
   std::vector<Lanes> noise;  ///< (tiles, channels): steady power.
+  /// (frames, channels, channels): the share of a frame's window in which both are live, beside the most that any is.
+  std::vector<float> together;
 };
 
 /// (tiles, frames, channels) from (channels, samples).

@@ -53,9 +53,7 @@ TIMESEP_INLINE Lanes slide(const Lanes& lower, const Lanes& upper) {
 #endif
 }
 
-TIMESEP_INLINE Lanes load(const float* from) {
-  return Lanes(Lanes::Vector(*reinterpret_cast<const Floats*>(from)));
-}
+TIMESEP_INLINE Lanes load(const float* from) { return Lanes(Lanes::Vector(*reinterpret_cast<const Floats*>(from))); }
 
 TIMESEP_INLINE void store(const Lanes& lanes, float* to) { *reinterpret_cast<Floats*>(to) = lanes.v; }
 

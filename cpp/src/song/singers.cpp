@@ -27,7 +27,6 @@ struct Observation {
   Stokes own;
   Around neighbours;  ///< Times their weights.
   Lanes near;         ///< The mean weight of the neighbours.
-  Lanes live;         ///< 0 where a channel has stopped, and otherwise 1.
 };
 
 /// What one tile adds to the M-step of one singer and pair.
@@ -39,6 +38,31 @@ struct Evidence {
   float rise = 0, bend = 0;
 };
 
+/// What each frame's evidence is worth, where channels start or stop.
+struct Hearing {
+  std::vector<float> live;  ///< (pairs, frames): the share of the frame in which both channels are live.
+  /// (pairs, frames): the weight of a log density. Pairs share channels, so they add up to the live channels less one.
+  std::vector<float> worth;
+  std::vector<float> fullness;  ///< (frames): that sum, beside the greatest of any frame.
+
+  Hearing(const Cells& cells, std::span<const Pair> pairs)
+      : live(pairs.size() * cells.shape.frames()), worth(live.size()), fullness(cells.shape.frames()) {
+    const std::size_t n = cells.shape.channels, frames = fullness.size();
+    for (std::size_t t = 0; t < frames; ++t) {
+      const float* together = &cells.together[t * n * n];
+      float channels = 0, total = 0;
+      for (std::size_t m = 0; m < n; ++m) channels += together[m * n + m];
+      for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+        total += live[pair * frames + t] = together[pairs[pair].first * n + pairs[pair].second];
+      }
+      fullness[t] = std::clamp(channels - 1, 0.0F, total);
+      for (std::size_t i = t; i < live.size(); i += frames) worth[i] = live[i] * fullness[t] / (total + kTiny);
+    }
+    const float most = std::ranges::max(fullness) + kTiny;
+    for (float& value : fullness) value /= most;
+  }
+};
+
 class SingerModel final : public Model {
  public:
   SingerModel(const Cells& cells, SingerFit& fit, const SingerOptions& options)
@@ -48,6 +72,7 @@ class SingerModel final : public Model {
         singers_(fit.singers),
         options_(options),
         pairs_(channel_pairs(shape_.channels)),
+        hearing_(cells, pairs_),
         rows_(singers_.count * pairs_.size()),
         tie_(shape_.bins, options.aperture),
         totals_(rows_ * 4 * shape_.bins),
@@ -157,7 +182,6 @@ class SingerModel final : public Model {
         const auto [a, b] = pairs_[pair];
         Observation& seen = first[pair * frames + i];
         seen.own = stokes(x[a], x[b]);
-        seen.live = if_less(0.0F, min(norm(x[a]), norm(x[b])), 1.0F);
         if constexpr (Wide) {
           seen.neighbours =
               around(stokes(below[a], below[b]) * low, seen.own * tile.weights[t], stokes(above[a], above[b]) * high);
@@ -171,16 +195,15 @@ class SingerModel final : public Model {
   TIMESEP_INLINE static void score(const SingerModel& model, std::size_t index, Tile& tile) {
     model.observe<Wide>(index, tile);
     const std::size_t count = tile.active.size(), pairs = model.pairs_.size();
-    // The pairs share their channels, so together they count as no more than the channels less one.
-    const float worth = static_cast<float>(model.shape_.channels - 1) / static_cast<float>(pairs);
     const float sharpness = model.options_.sharpness;
     auto& scratch = std::any_cast<Scratch&>(tile.scratch);
     Stokes* __restrict centres = scratch.centres.data();
     Lanes* __restrict densities = scratch.densities.data();
     std::fill_n(tile.scores.begin(), model.singers_.count * count, Lanes());
     for (std::size_t i = 0; i < count; ++i) {
-      const Lanes noise_share = max(1.0F - tile.weights[tile.active[i]], 1e-4F);
-      tile.scores[model.singers_.count * count + i] = model.options_.background + log(noise_share) * kLoudness;
+      const std::size_t t = tile.active[i];
+      const Lanes background = model.options_.background + log(max(1.0F - tile.weights[t], 1e-4F)) * kLoudness;
+      tile.scores[model.singers_.count * count + i] = background * model.hearing_.fullness[t];
     }
     for (std::size_t row = 0; row < model.rows_ && count > 0; ++row) {
       const Observation* __restrict seen = observations(tile, row % pairs);
@@ -193,7 +216,8 @@ class SingerModel final : public Model {
         const Stokes steady = model.pattern(row, index);
         for (std::size_t i = 0; i < count; ++i) densities[i] = density(seen[i].own, steady, sharpness);
       }
-      for (std::size_t i = 0; i < count; ++i) scores[i] += log(densities[i]) * (seen[i].live * worth);
+      const float* worth = &model.hearing_.worth[row % pairs * tile.frames];
+      for (std::size_t i = 0; i < count; ++i) scores[i] += log(densities[i]) * worth[tile.active[i]];
     }
   }
 
@@ -290,7 +314,7 @@ class SingerModel final : public Model {
       Complex first, second;  // Σ of the cross terms times the time, and times its square.
       for (std::size_t place = 0; place < holds; ++place) {
         const std::size_t i = held[place], t = tile.active[i];
-        const Lanes mass = masses[i] * seen[i].live;
+        const Lanes mass = masses[i] * model.hearing_.live[row % pairs * tile.frames + t];
         Stokes own = seen[i].own;
         if constexpr (Wide) {
           const Complex turn = turn_at(turns, t);
@@ -362,6 +386,7 @@ class SingerModel final : public Model {
   Singers& singers_;
   SingerOptions options_;
   std::vector<Pair> pairs_;
+  Hearing hearing_;
   std::size_t rows_;  ///< Singers times pairs.
   Tie tie_;
   float least_weight_ = 0;  ///< Of a tile that takes part.

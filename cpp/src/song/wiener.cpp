@@ -102,6 +102,7 @@ TIMESEP_INLINE void filter_tile(Job& job, std::size_t tile) {
   for (std::size_t t = 0; t < frames; ++t) {
     // Everything is in units of the cell's total variance, which keeps the products within range.
     const Lanes unit = 1.0F / (state.totals[t] + state.noise);
+    const float* together = &job.mixture.together[t * size];
     Lanes scale;
     for (std::size_t k = 0; k < sources; ++k) {
       scale += shares[k] = exp(log(state.variances[k * frames + t] / state.totals[t]) * job.contrast);
@@ -120,14 +121,14 @@ TIMESEP_INLINE void filter_tile(Job& job, std::size_t tile) {
           set_below(own, n, i, j, below(&spatial[k * size], n, i, j) * conj(turn[i]) * turn[j] * level);
         }
       }
-      for (std::size_t i = 0; i < size; ++i) covariance[i] += own[i];
+      // Two channels share a singer's sound only for as much of the frame as both are live.
+      for (std::size_t i = 0; i < size; ++i) covariance[i] += own[i] * together[i];
     }
     const std::size_t cell = (tile * frames + t) * n;
     std::copy_n(&job.mixture.values[cell], n, x);
-    // A channel that has stopped says nothing, as if it were all noise.
-    for (std::size_t m = 0; m < n; ++m) covariance[m * n + m] += 1e6F - if_less(0.0F, norm(x[m]), 1e6F);
     factorise(covariance.data(), n, 1e-6F);
     solve(covariance.data(), n, x);
+    for (std::size_t m = 0; m < n; ++m) x[m] = x[m] * together[m * n + m];
     for (std::size_t k = 0; k < sources; ++k) {
       multiply(&parts[k * size], n, x, &job.images[k][cell]);
     }

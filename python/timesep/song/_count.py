@@ -103,8 +103,8 @@ def _terms(classes: Classes, energy: Matrix, repeatability: Matrix) -> tuple[dic
     heard = sums[..., 3, :].sum(axis=2, dtype=np.float64) + 1e-9
     live = heard.sum(axis=0) >= heard.sum(axis=0).max() / 10  # A channel that has stopped says little or nothing.
     sums, patterns, cells = sums[:, live], classes.patterns[:, live], heard[:, live].mean(axis=1)
-    pairs, most = int(live.sum()), _FITTED_CHANNELS[classes.compact] - 1
-    by_tile = classes.scores * (min(_worth(pairs), most / pairs) / _worth(len(live)))
+    channels = (int(live.sum()) + 3) / 2  # The core compares 2 n - 3 pairs of n channels.
+    by_tile = classes.scores * min((_FITTED_CHANNELS[classes.compact] - 1) / (channels - 1), 1)
     sizes, counts = energy * cells, sums[:, :, 3]
 
     def of_lesser(values: Matrix) -> Matrix:
@@ -156,11 +156,6 @@ def _loud_terms(classes: Classes) -> dict[str, Matrix]:
         "same pattern": (slopes + slopes.T).clip(-1, 3) / 2,
         "same bands": _cosines(uniform_filter1d(amplitudes, 3 * _TILES)),
     }
-
-
-def _worth(pairs: int) -> float:
-    """The weight that the core gives each of so many pairs: together they count as the channels less one."""
-    return (pairs + 1) / 2 / pairs
 
 
 def _slopes(sums: Floats, patterns: Floats, ridge: float) -> Matrix:
