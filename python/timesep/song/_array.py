@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.song._block import OVERLAP, Block
+from timesep.song._block import Block
 from timesep.song._clocks import lopsided
 from timesep.song._evidence import lag_power
 
@@ -41,7 +41,7 @@ def frame_for(longest_lag: float) -> float:
 
 def overlap_for(seconds: float) -> int:
     """Frames over each sample in the search. Two are enough, unless frames are so long that a block has few."""
-    return 2 if seconds <= FRAME else OVERLAP
+    return 2 if seconds <= FRAME else 3
 
 
 def survey(block: Block, seconds: float) -> tuple[list[int], float]:

@@ -1,8 +1,9 @@
 """One block of a recording, brought to a standard rate and level, and its spectrograms."""
 
+import copy
 import sys
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,12 @@ class Block:
             self._live[others], self.sound[others] = False, 0
             self._latest.clear()
 
+    def with_sound(self, sound: Floats) -> Self:
+        """Another sound of the same shape, over the same noise."""
+        other = copy.copy(self)
+        other.sound, other.noise, other._latest = sound, self.noise, {}
+        return other
+
     def frame(self, seconds: float) -> int:
         """The power of two samples that lasts nearest to `seconds`."""
         return max(1 << round(np.log2(seconds * self.rate)), 64)
@@ -126,6 +133,11 @@ class Block:
             mask[snaps] = level / (level + around[snaps])
             row -= spectrogram.masked(mask, threads=self.threads)[0, 0]
         self._silence(self.sound, self.rate)
+
+    def silence(self, images: Floats) -> None:
+        """Zero (images, channels, samples) wherever a channel has stopped."""
+        for image in images:
+            self._silence(image, self.rate)
 
     def restore(self, image: Floats) -> NDArray[np.floating[Any]]:
         """A part of `sound`, at the rate and level of the input."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from timesep import _core
 from timesep._control import Progress
 from timesep.song._block import OVERLAP, Block, Floats
+from timesep.song._evidence import median_lags, signatures
 
 
 class _Settings(NamedTuple):
@@ -72,6 +73,19 @@ class Classes:
         weights = energy[:, None] * (cells > 0)
         return float(np.sum(products * weights) / (weights.sum() + 1e-9))
 
+    @property
+    def lags(self) -> NDArray[np.float64]:
+        """(classes, channels): seconds behind the first channel, or 0 where that is not known."""
+        assert self.sums is not None
+        with_first = signatures(self.sums)[:, : self.drift.shape[1] - 1]
+        return np.pad(np.nan_to_num(median_lags(with_first)) * self.seconds / with_first.shape[2], ((0, 0), (1, 0)))
+
+    @property
+    def lag_gaps(self) -> NDArray[np.float64]:
+        """For each two classes, the most by which their lags differ."""
+        lags = self.lags
+        return np.asarray(np.abs(lags[:, None] - lags).max(axis=2))
+
     def spectrogram(self, block: Block) -> _core.Spectrogram:
         return block.spectrogram(self.seconds, self.overlap, self.presence.shape[1] * _core.SONG_TILE)
 
@@ -86,12 +100,13 @@ class Classes:
         presence = presence[[*kept, True]]
         return type(self)(*self._framing, presence, self.drift[kept], self.patterns[kept], self.kernels[kept])
 
-    def halved(self, shares: Floats) -> Self:
-        """Each class as two, which take the (classes, 2, tiles or 1, frames or 1) `shares` of its cells."""
+    def divided(self, shares: list[Floats]) -> Self:
+        """Each class as one or more, which take the (parts, tiles or 1, frames or 1) `shares` of its cells."""
         assert self.kernels is not None
-        halves = (self.presence[:-1, None] * shares).reshape(-1, *self.presence.shape[1:])
-        presence = np.concatenate([halves, self.presence[-1:]])
-        return type(self)(*self._framing, presence, self.drift.repeat(2, axis=0), None, self.kernels.repeat(2, axis=0))
+        parts = [len(share) for share in shares]
+        presence = np.concatenate([*map(np.multiply, self.presence, shares), self.presence[-1:]])
+        drift, kernels = self.drift.repeat(parts, axis=0), self.kernels.repeat(parts, axis=0)
+        return type(self)(*self._framing, presence, drift, None, kernels)
 
     def fit(
         self,

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from timesep import _core
 from timesep.song._array import FRAME
-from timesep.song._block import Floats
+from timesep.song._block import Block, Floats
 from timesep.song._classes import Classes
 from timesep.song._evidence import cross_terms
+from timesep.song._nearby import nearby_agreement
 
 Matrix: TypeAlias = NDArray[np.float64]
 
@@ -32,6 +33,12 @@ _WEIGHTS = {
     "same tiles": (5.74, 2.03, 13.72),
 }
 _LOUD_WEIGHTS = {"unlike": -15.24, "same pattern": 1.07, "same bands": 6.37}  # Of `_loud_terms`, in the second case.
+# In the first case, odds this near to even are moved by so much for each unit by which `nearby_agreement` passes the
+# neutral value. From a regression on such steps in 180 scenes.
+_IN_DOUBT, _NEARBY, _NEUTRAL = 3.0, 5.0, 0.25
+# In the second case, classes whose lags are within so many seconds are joined, since `_mirror.py` can part them better.
+# Their odds rise by the first figure while the fit is young, and by the second once it has settled.
+_SAME_LAG, _SAME_LAG_ODDS = 0.12, (2.0, 10.0)
 # Log densities grow with the channels. They are scaled down to these, the most in the usual scene of those fits.
 _FITTED_CHANNELS = {False: 3, True: 4}  # By whether the array is compact.
 # The longer EM has fitted two parts of a singer, the less alike they look. Of 280 simulated scenes, those that ended
@@ -60,7 +67,7 @@ class Weakest(NamedTuple):
     """The log odds that each two classes are one singer."""
 
 
-def weakest(classes: Classes, settled: bool) -> Weakest:
+def weakest(block: Block, classes: Classes, settled: bool) -> Weakest:
     """A part of another singer goes first, since a singer's parts may each be too faint to count."""
     assert classes.sums is not None
     presence = classes.presence.clip(0)
@@ -71,8 +78,11 @@ def weakest(classes: Classes, settled: bool) -> Weakest:
     odds = np.sum([weights[column] * terms[name] for name, weights in _WEIGHTS.items()], axis=0)
     if column == 1:
         odds += sum(_LOUD_WEIGHTS[name] * term for name, term in _loud_terms(classes).items())
+        odds += _SAME_LAG_ODDS[settled] * (classes.lag_gaps < _SAME_LAG)
     odds += settled * (_FRAGMENT * np.log(energy.max() / 2 / np.minimum.outer(energy, energy))).clip(_SETTLED)
     np.fill_diagonal(odds, -np.inf)
+    if column == 0 and abs(odds.max()) < _IN_DOUBT:
+        odds += _NEARBY * (nearby_agreement(classes.spectrogram(block), classes) - _NEUTRAL)
     needed = np.where(repeatability < _LEAST_REPEATABILITY, np.inf, _OVER_BACKGROUND * background)
     faintness = np.log(needed.clip(*np.multiply(_SHARES, energy.max())) / energy)
     if odds.max() <= min(faintness.max(), 0):

@@ -11,7 +11,6 @@ from timesep.song import _short
 from timesep.song._array import FRAME
 from timesep.song._block import SEARCH_RATE, Block, Floats
 from timesep.song._classes import Classes
-from timesep.song._evidence import median_lags, signatures
 from timesep.song._method import Rendered
 from timesep.song._quality import Weights, errors, products
 from timesep.song._repeats import with_repeats
@@ -21,16 +20,18 @@ from timesep.song._solo import guess_solo
 class _Settings(NamedTuple):
     long_share: float
     """Of the blend. It is greater where the spatial matrices hold throughout the block."""
+    long_rounds: int
+    """A third gains 0.3 dB on a very wide array, but its frames are dear."""
     quality: Weights
 
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
-_COMPACT = _Settings(0.55, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, Weights(1.9, 0.6, 0.8))
-_MOVING = _Settings(0.3, Weights(1.9, 0.6, 0.8))
-_VERY_WIDE = _Settings(0.3, Weights(2.5, 0.7, 3.5))
-_LONG_FRAMES, _LONG_ROUNDS = 2.0, 3  # The frames are so many times the search's.
+_COMPACT = _Settings(0.55, 3, Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(0.55, 3, Weights(1.9, 0.6, 0.8))
+_MOVING = _Settings(0.3, 3, Weights(1.9, 0.6, 0.8))
+_VERY_WIDE = _Settings(0.3, 2, Weights(2.5, 0.7, 3.5))
+_LONG_FRAMES = 2.0  # So many times the search's.
 # Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
 _ROUNDS, _MORE_ROUNDS = 4, 7
 # On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
@@ -87,7 +88,7 @@ class Presence:
         if energy[-1] < _NEGLIGIBLE * energy[:-1].min():  # Otherwise the background is filtered as one more singer.
             rough, drift = rough[:-1], drift[:-1]
         contrast = np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS) if self.compact else _LONG_CONTRASTS[1]
-        lags = _lags(classes)[: len(rough)]
+        lags = np.pad(classes.lags, ((0, 1), (0, 0)))[: len(rough)]
         del classes, spectrogram
         if very_wide:  # Each frame of the masks held several units, which the lags can part before the long filter.
             rough = _short.by_channel(block, rough, lags, len(rough), None)
@@ -103,7 +104,9 @@ class Presence:
                 progress=progress,
             )
 
-        long = refined(rough, _LONG_FRAMES * self.seconds, _LONG_ROUNDS, float(contrast), stage(progress, 0.4, 0.8))
+        long = refined(
+            rough, _LONG_FRAMES * self.seconds, settings.long_rounds, float(contrast), stage(progress, 0.4, 0.8)
+        )
         del rough
         if self.compact:
             images = refined(long, _short.SECONDS, 1, _short.CONTRAST, stage(progress, 0.8, 1))[: len(groups)]
@@ -111,14 +114,7 @@ class Presence:
             images = _short.by_channel(block, long, lags, len(groups), stage(progress, 0.8, 1))
         images *= 1 - settings.long_share
         images += settings.long_share * long[: len(groups)]
+        block.silence(images)  # The long filter also foretells what a channel would have heard had it been live.
         odds = np.array([[self.odds[np.ix_(one, other)].max() for other in groups] for one in groups])
         np.fill_diagonal(odds, -np.inf)
         return Rendered(images, products(images, images), errors(block, images, odds, settings.quality))
-
-
-def _lags(classes: Classes) -> NDArray[np.float64]:
-    """(classes and the background, channels): seconds behind the first channel, or 0 where that is not known."""
-    assert classes.sums is not None
-    with_first = signatures(classes.sums)[:, : classes.drift.shape[1] - 1]
-    lags = np.nan_to_num(median_lags(with_first)) * classes.seconds / with_first.shape[2]
-    return np.pad(lags, ((0, 1), (1, 0)))

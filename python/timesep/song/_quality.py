@@ -20,7 +20,7 @@ class Weights(NamedTuple):
     """Of its energy, times the chance that another output is the same singer, or holds some of its bands."""
 
 
-_ALONE = 0.4  # The error of what is guessed while one channel alone is live. Fitted to simulated seas.
+_ALONE = 0.3  # The further error of what is guessed while one channel alone is live. Fitted to simulated seas.
 _SURENESS = 2.0  # The figure is for the usual case, not the mean of a few ruined outputs and many good ones. Guessed.
 
 

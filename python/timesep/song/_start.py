@@ -14,6 +14,7 @@ from timesep.song._classes import Classes
 _RATES = np.linspace(-3e-4, 3e-4, 241)  # Up to 45 cm/s of change in the difference of two paths.
 _LEAK = 0.05  # The share of a class's cells that is left to the other half. Guessed.
 # These are fitted to simulated seas.
+_REACH = (1 / 4, 3 / 8)  # The share of a frame within which lags are sought; and that on a very wide array.
 _LAG_STEPS = (2, 4, 8)  # Distances between the bins from whose phases a local lag is read.
 _PATCH_HZ, _PATCH_FRAMES = 100, 5  # About one harmonic of one unit.
 _TINY = np.float32(1e-9)
@@ -24,7 +25,7 @@ def guess_activity(spectrogram: _core.Spectrogram, overlap: int, count: int, com
     cross = [spectrogram.cross_spectra(channel, 0) for channel in range(1, spectrogram.channels)]
     kinds = [_by_likeness(cross, spectrogram.weights(), overlap, 2 * count if compact else count, threads)]
     if not compact:
-        kinds.append(_by_lags(cross, count))
+        kinds.append(_by_lags(cross, count, _REACH[overlap > 2]))
     return np.asarray(np.concatenate([kind / (kind.sum(axis=0) + _TINY) for kind in kinds]) ** 2 + 1e-6)
 
 
@@ -129,15 +130,15 @@ def _principal_component(values: Floats, weights: Floats) -> Floats:
     return np.asarray(np.einsum("j,jbt->bt", axes[:, -1], values) / np.sqrt(variances[-1] + _TINY))
 
 
-def _by_lags(cross: list[NDArray[np.complex64]], count: int) -> Floats:
+def _by_lags(cross: list[NDArray[np.complex64]], count: int, longest: float) -> Floats:
     """Non-negative factors of the power of each frame's cross-correlation against lag, beside a flat one for noise."""
     from scipy.fft import fft
 
     profiles = []
     for spectra in cross:
-        lags, quarter = fft(spectra), spectra.shape[1] // 4
-        lags = np.concatenate([lags[:, -quarter:], lags[:, :quarter]], axis=1)
-        pooled = (lags.view(np.float32) ** 2).reshape(len(lags), min(128, 2 * quarter), -1).sum(axis=2)
+        lags, reach = fft(spectra), round(spectra.shape[1] * longest)
+        lags = np.concatenate([lags[:, -reach:], lags[:, :reach]], axis=1)
+        pooled = (lags.view(np.float32) ** 2).reshape(len(lags), min(128, 2 * reach), -1).sum(axis=2)
         profiles.append(pooled / (pooled.mean(axis=1, keepdims=True) + _TINY))
     power = np.concatenate(profiles, axis=1) + np.float32(1e-3)
     rng = np.random.default_rng(0)
