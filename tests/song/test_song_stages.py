@@ -12,6 +12,7 @@ from timesep.song import ZhangWhite, ideal_images, sdr
 from timesep.song._array import FRAME, is_compact, survey
 from timesep.song._block import Block, transform
 from timesep.song._classes import Classes
+from timesep.song._nearby import nearby_agreement
 from timesep.song._paper import align_bins
 from timesep.song._quality import Weights, errors
 from timesep.song._repeats import with_repeats
@@ -137,6 +138,28 @@ def test_the_wiener_filter_undoes_a_mixture_whose_images_it_is_given(channels):
     spectrogram = transform(images.sum(axis=0), 1024, 4, 1)
     filtered = spectrogram.wiener_filter(images, np.zeros((2, channels)), **WIENER)
     assert sdr(filtered, images).min() > 25
+
+
+def test_a_channel_that_stops_within_a_frame_does_not_upset_the_wiener_filter():
+    images = np.array([[1, 1, 1], [1, -1, 0.5]], np.float32)[:, :, None] * white(2, 16000)[:, None]
+    images[:, 2, 8100:] = 0
+    filtered = transform(images.sum(axis=0), 1024, 4, 1).wiener_filter(images, np.zeros((2, 3)), **WIENER)
+    around = np.s_[:, :2, 7600:8600]
+    assert sdr(filtered[around], images[around]).min() > 12
+
+
+def test_parts_of_a_swaying_singer_agree_in_nearby_frames_and_another_singer_does_not():
+    rng, sound = np.random.default_rng(0), white(1, 24 * 2048)[0]
+    one, other = (np.convolve(sound, rng.normal(size=100) / 10, "same") for _ in range(2))
+    turns = np.arange(len(sound)) // 4096 % 3
+    heard = np.array([sound, np.choose(turns, [one, np.roll(one, 1), other])], np.float32)
+    spectrogram = transform(heard, 2048, 2, 1)
+    presence = np.zeros((4, 128, spectrogram.frames), np.float32)
+    for k in range(3):
+        presence[k, :, 4 * k + 1 :: 12] = presence[k, :, 4 * k + 3 :: 12] = 1
+    agreement = nearby_agreement(spectrogram, Classes(1.024, 2, False, presence, np.zeros((3, 2))))
+    assert agreement[0, 1] > 0.8
+    assert agreement[:2, 2].max() < 0.42
 
 
 def bursts(starts):

@@ -66,6 +66,14 @@ def test_singers_that_are_mirrored_about_a_pair_are_two(clock_ppm):
     assert sdr(found.images, scene(2, 30.0, **options).images).min() > 9
 
 
+def test_singers_that_are_mirrored_about_a_very_wide_pair_are_two():
+    places = ((1500, 1800, 25), (1560, -1950, 40), (-2200, 900, 20))
+    options = {"places": places, "spacing": 2000, "water_depth": 60, "level_spread_db": 3, "fs": 8000}
+    found = result(3, 30.0, **options)
+    assert found.n_sources == 3
+    assert sdr(found.images, scene(3, 30.0, **options).images).min() > 5
+
+
 def test_a_chorus_feeds_the_residual_and_gets_no_trusted_output():
     sound, found = scene(2, 30.0, chorus_db=-12), result(2, 30.0, chorus_db=-12)
     chorus = sound.audio - sound.images.sum(axis=0)

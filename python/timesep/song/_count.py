@@ -35,7 +35,7 @@ _WEIGHTS = {
 _LOUD_WEIGHTS = {"unlike": -15.24, "same pattern": 1.07, "same bands": 6.37}  # Of `_loud_terms`, in the second case.
 # In the first case, odds this near to even are moved by so much for each unit by which `nearby_agreement` passes the
 # neutral value. From a regression on such steps in 180 scenes.
-_IN_DOUBT, _NEARBY, _NEUTRAL = 3.0, 5.0, 0.25
+_IN_DOUBT, _NEARBY, _NEUTRAL = 3.0, 10.0, 0.42
 # In the second case, classes whose lags are within so many seconds are joined, since `_mirror.py` can part them better.
 # Their odds rise by the first figure while the fit is young, and by the second once it has settled.
 _SAME_LAG, _SAME_LAG_ODDS = 0.12, (2.0, 10.0)

@@ -20,7 +20,7 @@ MOST_AT_ONCE = 8
 # These are fitted to simulated seas.
 _GUESSES = 4  # Of each of two kinds.
 _BEFORE_DRIFT, _AFTER_DRIFT, _AFTER_MERGING, _TO_SETTLE = 3, 5, 2, 3  # Iterations.
-_MIRRORED = -0.5  # The log odds under which the halves of a class on a very wide array are two singers.
+_MIRRORED = -2.0  # The log odds under which the halves of a class on a very wide array are two singers.
 _LEAKED = 0.2  # Seconds. The half of a class whose lags are further off than this has leaked from another.
 _SAME_DRIFT = 2e-5  # A pattern that was learnt at a rate of drift further off than this is learnt afresh.
 
