@@ -129,6 +129,14 @@ def current_profiler(rng):
     return overlaid(pings, wandering(rng, 0.85, 4400, 3700), clutter(rng, 600, 12_000))
 
 
+def pinger_and_bottom(rng):
+    """The return from the bottom comes ever later, and one in five is lost."""
+    pings = np.arange(0, 1800, 2.0)
+    returns = (pings + 0.9 + 0.2 * np.sin(pings / 300))[rng.random(len(pings)) < 0.8]
+    times = np.r_[pings, returns] + rng.normal(0, 2e-4, len(pings) + len(returns))
+    return overlaid(part(times, 0), wandering(rng, 0.7, 1200, 600))
+
+
 def close_pass(rng):
     """One whale's bearing sweeps round as if the array swung. The other is heard only for a part of that time."""
     far = wandering(rng, 0.9, 900)
@@ -136,6 +144,25 @@ def close_pass(rng):
     mixture = replace(mixture, truth=mixture.truth // 100)
     paths = np.degrees(np.arctan2(np.c_[[80, 2500]], 4 * (np.c_[[450, 550]] - mixture.times)))
     return with_bearings(rng, mixture, paths, 0.7)
+
+
+def sweep_in_a_silence(rng):
+    """A visitor sweeps round by as much as two whales are apart, while both are silent."""
+    first, second = (one[abs(one - 300) > 20] for one in (wandering(rng, pace, 600).times for pace in (0.8, 0.85)))
+    visitor = wandering(rng, 0.2, 305, 295).times
+    paths = (first, 40), (second, 130), (visitor, 220 + 9 * (visitor - 295))
+    return overlaid(*(part(times, 0, bearing_deg=rng.normal(path, 0.3, len(times))) for times, path in paths))
+
+
+def returns_of_pings(rng):
+    """Each ping comes back eight times from one sector, through which an animal with no rhythm passes."""
+    near = overlaid(*(wandering(rng, 0.1, start + 2, start) for start in np.arange(0, 600, 20))).times
+    far, pings = rng.uniform(0, 600, 100), np.repeat(rng.uniform(0, 600, 300), 8)
+    return overlaid(
+        part(near, 0, bearing_deg=rng.normal(100 + near / 10, 0.3)),
+        part(far, 0, bearing_deg=rng.normal(55 + far / 15, 0.3)),
+        part(pings + rng.uniform(0, 0.02, len(pings)), -1, bearing_deg=rng.normal(75, 10, len(pings))),
+    )
 
 
 def patchy_features(rng):
@@ -332,6 +359,7 @@ SCENES = {
         lambda rng: overlaid(whales(rng, 2), steady(rng, [Source(2.0, 2e-4)], 150)), 3, 0.06, wrong_links, model="mixed"
     ),
     "a current profiler at a whale's pace": Scene(current_profiler, 2, 0.02),
+    "an echosounder and its return": Scene(pinger_and_bottom, 2, 0.05),
     "usual clicks and buzzes": Scene(buzzes, 1, 0.03, seeds=6),
     "codas": Scene(codas, 1, 0.05),
     "whales on a duty cycle": Scene(lambda rng: duty_cycle(whales(rng, 2, 3000), 60, 300), 2, 0.06, wrong_links),
@@ -357,6 +385,8 @@ SCENES = {
     "a ship's turn in a silence": Scene(silent_turn, 3, 0.02),
     "whales that are passed in a silence": Scene(passed_in_silence, 3, 0.05),
     "a close pass that is no turn": Scene(close_pass, 2, 0.03),
+    "a sweep in a silence that is no turn": Scene(sweep_in_a_silence, 3, 0.02),
+    "a sparse path through the returns of pings": Scene(returns_of_pings, 2, 0.02),
     "a whale that passes overhead": Scene(overhead, 2, 0.02),
     "three still delays": Scene(still_delays, 3, 0.02),
     "a few short trains from one bearing": Scene(short_trains, 1, 0.05),

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 import zoneinfo
 from datetime import timezone, tzinfo
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._starts import utc_offset
 
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
@@ -47,7 +47,7 @@ def is_clock(cell: str) -> bool:
 
 def time_zone(name: str) -> tzinfo:
     """The zone with a name such as "Europe/Oslo", "UTC" or "+02:00"."""
-    if re.fullmatch(r"(?i)z|utc|gmt|(?:utc|gmt)?[+-](?:[01]?\d)(?::?[0-5]\d)?", name):
+    if re.fullmatch(r"(?i)z|utc|gmt|(?:utc|gmt)?[+-][01]?\d(?:[:.]?[0-5]\d|\.5|\.75)?", name):
         return timezone(utc_offset(name).astype(object))
     try:
         return zoneinfo.ZoneInfo(name)
@@ -84,10 +84,11 @@ def read_dates(column: "pd.Series[Any]", day_first: bool | None, zone: str | Non
         if parts := _DATE.fullmatch(cells.iloc[0]):
             if day_first is None and re.match(r"\d\d?[-/.]\d", parts["day"]):
                 day_first = _is_day_first(cells, name)
-            alike = cells[cells.str.endswith(parts["zone"])].str.removesuffix(parts["zone"])
+            stated = parts["zone"]
+            alike = cells[cells.str.endswith(stated)].str.removesuffix(stated) if stated else cells
             read = _nanoseconds(pd.to_datetime(alike, format=_format(parts, day_first), errors="coerce", cache=False))
             rows = alike.index[~np.isnat(read)]
-            dates[rows], zoned[rows] = read[~np.isnat(read)] - utc_offset(parts["zone"]), bool(parts["zone"].strip())
+            dates[rows], zoned[rows] = read[~np.isnat(read)] - utc_offset(stated), bool(stated.strip())
             left &= np.isnat(dates[cells.index])
         cells = cells[left]
     if zoned.any() and zone is None and not np.isnat(dates[~zoned]).all():
@@ -119,9 +120,7 @@ def unwrap(seconds: NDArray[np.float64], name: str) -> NDArray[np.float64]:
     if not wraps.any() or seconds.max() >= period or ((steps < -60) & ~wraps).any():
         return seconds
     turn = "the hour" if period == 3600 else "midnight"
-    warnings.warn(
-        f"column {name!r} has no dates; where its times fall back, they were taken to pass {turn}", stacklevel=2
-    )
+    warn(f"column {name!r} has no dates; where its times fall back, they were taken to pass {turn}")
     return seconds + period * np.cumsum(wraps)
 
 
@@ -153,7 +152,12 @@ def _format(parts: re.Match[str], day_first: bool | None) -> str:
 
 def _is_day_first(cells: "pd.Series[str]", name: str) -> bool:
     """One order of day and month holds for a whole column. Dotted dates have the day first."""
-    days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2\d+", text))]
+    days = [day for text in cells.str[:12].unique() if (day := re.match(r"\s*(\d\d?)([-/.])(\d\d?)\2(\d+)", text))]
+    if len({day[4] for day in days}) > len({day.group(1, 3) for day in days}) and len(days[0][4]) == 2:
+        raise ValueError(
+            f"{days[0][0]!r} in column {name!r} may have its year first; if so write the years in full, "
+            "if not give --day-first or --month-first"
+        )
     if decisive := [place for place in (1, 3) if any(int(day[place]) > 12 for day in days)]:
         return decisive[0] == 1
     if doubtful := [day[0] for day in days if int(day[1]) != int(day[3]) and day[2] != "."]:

@@ -1,12 +1,12 @@
 """Which columns of a table are features."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from timesep.io._events import warn
 from timesep.io._names import as_feature, stated_unit
 from timesep.io._numbers import read_numbers
 from timesep.io._table import Table
@@ -42,10 +42,9 @@ def read_features(
             if not chosen and len(unread) > known.sum():
                 continue
             if len(unread):
-                warnings.warn(
+                warn(
                     f"row {unread.index[0]} has {unread.iloc[0][:40]!r} in column {name!r}; "
-                    f"cells that hold no finite number ({len(unread):,}) count as missing",
-                    stacklevel=2,
+                    f"cells that hold no finite number ({len(unread):,}) count as missing"
                 )
         key = _feature_name(name, typed or table.unit(name), values)
         key = key if key not in features else name
@@ -60,5 +59,6 @@ def _feature_name(name: str, unit: str | None, values: NDArray[np.float64]) -> s
     quantity, own = as_feature(name) or (None, stated_unit(name))
     unit = unit or own if quantity in (None, "angle") else None
     if unit is None and quantity == "angle":
-        unit = "rad" if np.nanmax(np.abs(values)) <= 2 * np.pi + 0.01 else "deg"
+        largest = np.abs(values).max(initial=-1, where=np.abs(values) <= 360)  # More is a placeholder, such as -999.
+        unit = "rad" if 0 <= largest <= 2 * np.pi + 0.01 else "deg"
     return f"{name}_{unit}" if unit in ("deg", "rad") and not name.endswith(f"_{unit}") else name
