@@ -26,10 +26,17 @@ class PieceMaker {
   void find_self_noise(Indices strays);
   /// Widens the errors of signatures, since an agile emitter hops among carriers that are near each other.
   void allow_hops();
+  /// Whether `event` has a value on any axis.
+  [[nodiscard]] bool locates(std::int32_t event) const;
+  /// Nats by which the first few of `own` come from one direction, rather than from anywhere.
+  [[nodiscard]] float agreement(Indices own) const;
 
  private:
   using Direction = std::array<float, kMostAxes>;
 
+  [[nodiscard]] const double* row_of(std::int32_t event) const {
+    return events_.features.data() + event * features_.size();
+  }
   [[nodiscard]] Direction direction_of(std::int32_t event) const;
   [[nodiscard]] float secant_of(std::int32_t event) const;
   void note_overlaps(Piece& piece, Indices own);
