@@ -36,9 +36,14 @@ _LOUD_WEIGHTS = {"unlike": -15.24, "same pattern": 1.07, "same bands": 6.37}  # 
 # In the first case, odds this near to even are moved by so much for each unit by which `nearby_agreement` passes the
 # neutral value. From a regression on such steps in 180 scenes.
 _IN_DOUBT, _NEARBY, _NEUTRAL = 3.0, 10.0, 0.42
+# A far singer's rays spread so widely that its parts hold different ones, and disagree. So disagreement counts half
+# between classes whose lags are this many seconds apart, and less beyond. Fitted to simulated seas.
+_SAME_RAYS = 0.02
 # In the second case, classes whose lags are within so many seconds are joined, since `_mirror.py` can part them better.
 # Their odds rise by the first figure while the fit is young, and by the second once it has settled.
 _SAME_LAG, _SAME_LAG_ODDS = 0.12, (2.0, 10.0)
+# And odds fall by the second figure between classes whose lags are further apart than one singer's rays can spread.
+_OTHER_LAG, _OTHER_LAG_ODDS = 0.4, 2.5
 # Log densities grow with the channels. They are scaled down to these, the most in the usual scene of those fits.
 _FITTED_CHANNELS = {False: 3, True: 4}  # By whether the array is compact.
 # The longer EM has fitted two parts of a singer, the less alike they look. Of 280 simulated scenes, those that ended
@@ -78,11 +83,13 @@ def weakest(block: Block, classes: Classes, settled: bool) -> Weakest:
     odds = np.sum([weights[column] * terms[name] for name, weights in _WEIGHTS.items()], axis=0)
     if column == 1:
         odds += sum(_LOUD_WEIGHTS[name] * term for name, term in _loud_terms(classes).items())
-        odds += _SAME_LAG_ODDS[settled] * (classes.lag_gaps < _SAME_LAG)
+        gaps = classes.lag_gaps
+        odds += _SAME_LAG_ODDS[settled] * (gaps < _SAME_LAG) - _OTHER_LAG_ODDS * (gaps > _OTHER_LAG)
     odds += settled * (_FRAGMENT * np.log(energy.max() / 2 / np.minimum.outer(energy, energy))).clip(_SETTLED)
     np.fill_diagonal(odds, -np.inf)
     if column == 0 and abs(odds.max()) < _IN_DOUBT:
-        odds += _NEARBY * (nearby_agreement(classes.spectrogram(block), classes) - _NEUTRAL)
+        excess = nearby_agreement(classes.spectrogram(block), classes) - _NEUTRAL
+        odds += _NEARBY * np.maximum(excess, excess / (1 + (classes.lag_gaps / _SAME_RAYS) ** 2))
     needed = np.where(repeatability < _LEAST_REPEATABILITY, np.inf, _OVER_BACKGROUND * background)
     faintness = np.log(needed.clip(*np.multiply(_SHARES, energy.max())) / energy)
     if odds.max() <= min(faintness.max(), 0):
