@@ -5,12 +5,17 @@ import numpy as np
 from timesep import _core
 from timesep.song._block import OVERLAP, Block, Floats, transform
 
-_ITERATIONS = 10  # Fitted to simulated seas: with more, the sum takes on spectra that merely fill gaps.
+# Both are fitted to simulated seas.
+_ITERATIONS = 3  # With more, the sum takes on spectra that merely fill gaps.
+_CONTINUITY = 2  # The power of a class's share of the frame by which its spectra are favoured.
 _TINY = np.float32(1e-9)
 
 
 def guess_solo(block: Block, seconds: float, masks: Floats) -> None:
-    """Mends `masks` in those frames. Each is explained as a sum of the spectra that the classes have elsewhere."""
+    """Mends `masks` in those frames. Each is explained as a sum of the spectra that the classes have elsewhere.
+
+    Singers of one song have the same spectra. So the sum starts from the shares that EM carried on from nearby frames.
+    """
     frame, frames = block.frame(seconds), masks.shape[1]
     live = block.live_at(np.arange(frames) * (frame // OVERLAP))
     shared = np.flatnonzero(live.sum(axis=0) > 1)
@@ -24,7 +29,9 @@ def guess_solo(block: Block, seconds: float, masks: Floats) -> None:
         sizes = atoms.sum(axis=2, keepdims=True)
         atoms /= sizes + _TINY
         heard = _pooled(weights * amplitude[solo])
-        gains = (sizes[..., 0] / (sizes.sum() + _TINY))[:, None] * heard.sum(axis=1, keepdims=True)
+        carried = np.einsum("ktf,tf->kt", masks[:, solo], amplitude[solo]) + _TINY
+        favour = (carried / carried.sum(axis=0)) ** _CONTINUITY * heard.sum(axis=1)
+        gains = (sizes[..., 0] / (sizes.sum() + _TINY))[:, None] * favour[..., None]
         for _ in range(_ITERATIONS):
             gains *= (heard / ((gains @ atoms).sum(axis=0) + _TINY)) @ atoms.swapaxes(1, 2)
         parts = gains @ atoms + _TINY
