@@ -16,7 +16,7 @@ from timesep.song._nearby import nearby_agreement
 from timesep.song._paper import align_bins
 from timesep.song._quality import Weights, errors
 from timesep.song._repeats import with_repeats
-from timesep.song._short import by_channel
+from timesep.song._short import ShortFilter
 from timesep.song._span import cut
 from timesep.song._splice import Splicer
 
@@ -175,7 +175,7 @@ def test_a_unit_goes_to_the_singer_at_whose_lag_the_other_hydrophone_heard_it():
     images = np.array([[song, np.roll(song, round(2000 * lag))] for song, (_, lag) in zip(songs, lags, strict=True)])
     block = Block(images.sum(axis=0) + white(2, 24000) / 100, 2000, 2000, 1)
     undecided = np.array([block.sound / 2] * 2)
-    assert sdr(by_channel(block, undecided, lags, 2, None), images / block.gains[:, None]).min() > 15
+    assert sdr(ShortFilter(block, lags).refined(undecided, 2, None), images / block.gains[:, None]).min() > 15
 
 
 def test_the_error_of_an_exact_wiener_filter_is_known_without_the_truth():

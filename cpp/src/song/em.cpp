@@ -52,7 +52,8 @@ void run_em(Model& model, const Shape& shape, std::size_t classes, int iteration
     const auto part = [&](double from, double to) {
       return stage(control, (iteration + from) / iterations, (iteration + to) / iterations);
     };
-    for_each_tile(shape, part(0, 0.9), [&](std::size_t index, const Worker& worker) {
+    model.prepare(part(0, 0.05));
+    for_each_tile(shape, part(0.05, 0.9), [&](std::size_t index, const Worker& worker) {
       auto& slot = tiles[worker.index];
       Tile& tile = slot ? *slot : slot.emplace(shape, classes);
       model.describe(index, tile);

@@ -29,6 +29,8 @@ class Model {
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
+  /// The part of the E-step that joins the tiles. It comes before any `describe`.
+  virtual void prepare(const Control& /*control*/) {}
   /// Fills in the inputs of `tile`. Like `collect`, it runs on many threads at once.
   virtual void describe(std::size_t index, Tile& tile) const = 0;
   /// The part of the M-step that needs only this tile. Only the `last` iteration need report on the fit.

@@ -22,6 +22,8 @@ constexpr float kLoudness = 0.15F;     // The background's log density falls by 
 constexpr float kLeastWeight = 0.5F;   // A tile with fewer cells than this above the noise takes no part.
 constexpr float kLeastMass = 0.1F;     // A singer with fewer cells than this in a tile learns nothing from it.
 
+constexpr double kRounding = 1e-10;  // Of a moving sum's peak: less than this may be all that rounding has left.
+
 /// A pair's cells in one tile and frame.
 struct Observation {
   Stokes own;
@@ -77,6 +79,7 @@ class SingerModel final : public Model {
         tie_(shape_.bins, options.aperture),
         totals_(rows_ * 4 * shape_.bins),
         next_presence_(singers_.presence.size()),
+        bands_((singers_.count + 1) * shape_.tiles() * (shape_.frames() + 2)),
         evidence_(shape_.tiles() * rows_),
         folds_(shape_.frames()) {
     std::vector<float> loudness(shape_.tiles() * shape_.frames());
@@ -84,6 +87,11 @@ class SingerModel final : public Model {
     least_weight_ = std::max(quantile(loudness, 1.0 - options.share), kLeastWeight);
     const std::size_t spell = std::min(4 * shape_.frame, shape_.samples / 6 + 1);
     for (std::size_t t = 0; t < folds_.size(); ++t) folds_[t] = t * shape_.hop / spell % 2;
+  }
+
+  void prepare(const Control& control) override {
+    parallel_for(singers_.count + 1, control,
+                 [&](std::size_t k, const Worker&) { vectorised<spread_presence>(*this, k); });
   }
 
   void describe(std::size_t index, Tile& tile) const override {
@@ -243,17 +251,33 @@ class SingerModel final : public Model {
     }
   }
 
+  /// One class's `bands_`: Σ (reach - |distance|) · presence, over the tiles within reach. That is a moving sum of a
+  /// moving sum, so it costs the same at any reach.
+  TIMESEP_INLINE static void spread_presence(SingerModel& model, std::size_t k) {
+    const std::size_t frames = model.shape_.frames(), tiles = model.shape_.tiles(), reach = model.options_.reach;
+    const std::vector<float> zeros(frames);
+    const auto row = [&](std::size_t tile) {  // Those below the first wrap round to beyond the last.
+      return tile < tiles ? &model.singers_.presence[(k * tiles + tile) * frames] : zeros.data();
+    };
+    std::vector<double> slope(frames), band(frames), peak(frames);
+    for (std::size_t top = 0; top + 1 < tiles + reach; ++top) {
+      const float *enters = row(top), *turns = row(top - reach), *leaves = row(top - 2 * reach);
+      for (std::size_t t = 0; t < frames; ++t) band[t] += slope[t] += enters[t] - 2.0 * turns[t] + leaves[t];
+      if (top + 1 < reach) continue;
+      float* out = &model.bands_[(k * tiles + top + 1 - reach) * (frames + 2) + 1];
+      for (std::size_t t = 0; t < frames; ++t) {
+        peak[t] = std::max(peak[t], band[t]);
+        out[t] = static_cast<float>(std::abs(band[t]) > kRounding * peak[t] ? band[t] : 0);
+      }
+    }
+  }
+
   /// A class's prior is its share of the amplitude around the tile, so a loud unit is not outvoted by faint sound.
   TIMESEP_INLINE static void set_prior(const SingerModel& model, std::size_t index, Tile& tile) {
-    const std::size_t frames = tile.frames, tiles = model.shape_.tiles(), reach = model.options_.reach;
-    std::vector<float> band(frames + 2), total(frames);
+    const std::size_t frames = tile.frames;
+    std::vector<float> total(frames);
     for (std::size_t k = 0; k < tile.classes; ++k) {
-      std::ranges::fill(band, kTiny);
-      for (std::size_t other = index - std::min(index, reach - 1); other < std::min(index + reach, tiles); ++other) {
-        const auto nearness = static_cast<float>(reach - (other > index ? other - index : index - other));
-        const float* presence = &model.singers_.presence[(k * tiles + other) * frames];
-        for (std::size_t t = 0; t < frames; ++t) band[t + 1] += nearness * presence[t];
-      }
+      const float* band = &model.bands_[(k * model.shape_.tiles() + index) * (frames + 2)];
       float* prior = &tile.prior[k * frames];
       for (std::size_t t = 0; t < frames; ++t) {
         total[t] += prior[t] = std::max(band[t + 1] + kNextFrame * (band[t] + band[t + 2]), kTiny);
@@ -391,6 +415,7 @@ class SingerModel final : public Model {
   Tie tie_;
   float least_weight_ = 0;  ///< Of a tile that takes part.
   std::vector<float> totals_, next_presence_;
+  std::vector<float> bands_;        ///< (classes, tiles, frames), with a frame of zeros at either end.
   std::vector<Evidence> evidence_;  ///< (rows, tiles)
   std::vector<std::size_t> folds_;
 };

@@ -20,6 +20,8 @@ from timesep.song._solo import guess_solo
 class _Settings(NamedTuple):
     long_share: float
     """Of the blend. It is greater where the spatial matrices hold throughout the block."""
+    rounds: int
+    """Of EM before the filters."""
     long_rounds: int
     """A third gains 0.3 dB on a very wide array, but its frames are dear."""
     quality: Weights
@@ -27,15 +29,16 @@ class _Settings(NamedTuple):
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
-_COMPACT = _Settings(0.55, 3, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, 3, Weights(1.9, 0.6, 0.8))
-_MOVING = _Settings(0.3, 3, Weights(1.9, 0.6, 0.8))
-_VERY_WIDE = _Settings(0.3, 2, Weights(2.5, 0.7, 3.5))
+_COMPACT = _Settings(0.55, 4, 3, Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(0.55, 4, 3, Weights(1.9, 0.6, 0.8))
+_MOVING = _Settings(0.3, 4, 3, Weights(1.9, 0.6, 0.8))
+_VERY_WIDE = _Settings(0.3, 3, 2, Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
-# Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
-_ROUNDS, _MORE_ROUNDS = 4, 7
+# More rounds of EM help in a moving sea, but on a mere pair they let a far singer's band pass to another.
+_MORE_ROUNDS = 7
 # On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
 _COHERENCES, _LONG_CONTRASTS = (0.35, 0.65), (0.85, 0.55)
+_SHORT_CONTRAST = 0.75
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
 
@@ -70,7 +73,7 @@ class Presence:
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         very_wide = self.seconds > FRAME
         settings = _COMPACT if self.compact else _VERY_WIDE if very_wide else _STILL if self.still else _MOVING
-        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else _ROUNDS
+        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else settings.rounds
         block.remove_snaps()
         spectrogram = block.spectrogram(self.seconds)
         presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in [*groups, [-1]]])
@@ -90,8 +93,11 @@ class Presence:
         contrast = np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS) if self.compact else _LONG_CONTRASTS[1]
         lags = np.pad(classes.lags, ((0, 1), (0, 0)))[: len(rough)]
         del classes, spectrogram
-        if very_wide:  # Each frame of the masks held several units, which the lags can part before the long filter.
-            rough = _short.by_channel(block, rough, lags, len(rough), None)
+        short = None if self.compact else _short.ShortFilter(block, lags)
+        if (
+            short and very_wide
+        ):  # Each frame of the masks held several units, which the lags can part before the long filter.
+            rough = short.refined(rough, len(rough), None)
 
         def refined(images: Floats, seconds: float, rounds: int, contrast: float, progress: Progress | None) -> Floats:
             return block.spectrogram(seconds, _short.OVERLAP).wiener_filter(
@@ -108,10 +114,10 @@ class Presence:
             rough, _LONG_FRAMES * self.seconds, settings.long_rounds, float(contrast), stage(progress, 0.4, 0.8)
         )
         del rough
-        if self.compact:
-            images = refined(long, _short.SECONDS, 1, _short.CONTRAST, stage(progress, 0.8, 1))[: len(groups)]
+        if short:
+            images = short.refined(long, len(groups), stage(progress, 0.8, 1))
         else:
-            images = _short.by_channel(block, long, lags, len(groups), stage(progress, 0.8, 1))
+            images = refined(long, _short.SECONDS, 1, _SHORT_CONTRAST, stage(progress, 0.8, 1))[: len(groups)]
         images *= 1 - settings.long_share
         images += settings.long_share * long[: len(groups)]
         block.silence(images)  # The long filter also foretells what a channel would have heard had it been live.

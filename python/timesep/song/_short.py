@@ -3,44 +3,53 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from timesep import _core
 from timesep._control import Progress
 from timesep.song._block import Block, Floats, transform
 
 # All are fitted to simulated seas.
-SECONDS, CONTRAST = 0.128, 0.75
+SECONDS = 0.128
 OVERLAP = 3
 """Frames over each sample, in every filter."""
 _SUPPORT = 0.8  # The power to which a share follows the sound on one other hydrophone. On n others, √n times that.
 
 
-def by_channel(
-    block: Block, images: Floats, lags: NDArray[np.float64], count: int, progress: Progress | None
-) -> Floats:
-    """The first `count` of the `images`, refined. `lags` is (images, channels), in seconds.
+class ShortFilter:
+    """Units that collide on one hydrophone miss on the next. So an image's share of a cell is in proportion to
 
-    Units that collide on one hydrophone miss on the next. So an image's share of a cell is in proportion to
-
-        (its power there) ^ contrast · (the mixture's power on the other hydrophones, at the image's lags) ^ support
+    (its power there) ^ ¾ · (the mixture's power on the other hydrophones, at the image's lags) ^ support
     """
-    frame, filtered = block.frame(SECONDS), np.empty_like(images[:count])
-    noises = block.noise.repeat(frame // 2 // block.noise.shape[1], axis=1)
-    mixtures = [transform(sound[None], frame, OVERLAP, block.threads) for sound in block.sound]
-    levels = np.array([_level(mixture.power(), noise) for mixture, noise in zip(mixtures, noises, strict=True)])
-    frames, hop = levels.shape[1], frame // OVERLAP
-    steps = np.rint(lags * block.rate / hop).astype(int)
-    starts = steps.max(axis=1, keepdims=True) - steps
-    live = block.live_at(np.arange(frames) * hop)
-    supports = [_support(levels, live, own) for own in starts]
-    for channel, (mixture, noise) in enumerate(zip(mixtures, noises, strict=True)):
-        powers = np.array([transform(image[channel, None], frame, OVERLAP, block.threads).power() for image in images])
-        total, shares = powers.sum(axis=0), powers**CONTRAST
-        for share, support, start in zip(shares, supports, starts[:, channel], strict=True):
-            share *= support[start : start + frames]
-        gain = total / (total + noise) / (shares.sum(axis=0) + np.float32(1e-20))
-        filtered[:, channel] = mixture.masked(shares[:count] * gain, threads=block.threads)[:, 0]
-        if progress:
-            progress((channel + 1) / len(block.sound))
-    return filtered
+
+    def __init__(self, block: Block, lags: NDArray[np.float64]) -> None:
+        """`lags` is (images, channels), in seconds."""
+        self._frame, self._threads = block.frame(SECONDS), block.threads
+        self._noises = block.noise.repeat(self._frame // 2 // block.noise.shape[1], axis=1)
+        self._mixtures = [self._transform(sound) for sound in block.sound]
+        levels = np.array([_level(one.power(), noise) for one, noise in zip(self._mixtures, self._noises, strict=True)])
+        hop = self._frame // OVERLAP
+        steps = np.rint(lags * block.rate / hop).astype(int)
+        self._starts = steps.max(axis=1, keepdims=True) - steps
+        live = block.live_at(np.arange(levels.shape[1]) * hop)
+        self._supports = [_support(levels, live, own) for own in self._starts]
+
+    def refined(self, images: Floats, count: int, progress: Progress | None) -> Floats:
+        """The first `count` of the `images`."""
+        filtered = np.empty_like(images[:count])
+        for channel, (mixture, noise) in enumerate(zip(self._mixtures, self._noises, strict=True)):
+            shares, total = np.empty((len(images), mixture.frames, mixture.bins), np.float32), np.float32(0)
+            for share, image, support, start in zip(shares, images, self._supports, self._starts, strict=True):
+                power = self._transform(image[channel]).power()
+                root = np.sqrt(power)  # Two roots take a fraction of the time of a general power.
+                np.multiply(root * np.sqrt(root), support[start[channel] :][: len(power)], out=share)
+                total = total + power
+            shares[:count] *= total / (total + noise) / (shares.sum(axis=0) + np.float32(1e-20))
+            filtered[:, channel] = mixture.masked(shares[:count], threads=self._threads)[:, 0]
+            if progress:
+                progress((channel + 1) / len(self._mixtures))
+        return filtered
+
+    def _transform(self, sound: Floats) -> _core.Spectrogram:
+        return transform(sound[None], self._frame, OVERLAP, self._threads)
 
 
 def _level(power: Floats, noise: Floats) -> Floats:
