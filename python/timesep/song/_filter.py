@@ -30,8 +30,8 @@ class _Settings(NamedTuple):
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
 _COMPACT = _Settings(0.55, 4, 3, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, 4, 3, Weights(1.9, 0.6, 0.8))
-_MOVING = _Settings(0.3, 4, 3, Weights(1.9, 0.6, 0.8))
+_STILL = _Settings(0.55, 4, 3, Weights(1.5, 0.6, 0.8))
+_MOVING = _Settings(0.3, 4, 3, Weights(1.5, 0.6, 0.8))
 _VERY_WIDE = _Settings(0.3, 3, 2, Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
 # More rounds of EM help in a moving sea, but on a mere pair they let a far singer's band pass to another.
