@@ -22,12 +22,13 @@ constexpr float kLoudness = 0.15F;     // The background's log density falls by 
 constexpr float kLeastWeight = 0.5F;   // A tile with fewer cells than this above the noise takes no part.
 constexpr float kLeastMass = 0.1F;     // A singer with fewer cells than this in a tile learns nothing from it.
 
+constexpr double kRounding = 1e-10;  // Of a moving sum's peak: less than this may be all that rounding has left.
+
 /// A pair's cells in one tile and frame.
 struct Observation {
   Stokes own;
   Around neighbours;  ///< Times their weights.
   Lanes near;         ///< The mean weight of the neighbours.
-  Lanes live;         ///< 0 where a channel has stopped, and otherwise 1.
 };
 
 /// What one tile adds to the M-step of one singer and pair.
@@ -39,6 +40,31 @@ struct Evidence {
   float rise = 0, bend = 0;
 };
 
+/// What each frame's evidence is worth, where channels start or stop.
+struct Hearing {
+  std::vector<float> live;  ///< (pairs, frames): the share of the frame in which both channels are live.
+  /// (pairs, frames): the weight of a log density. Pairs share channels, so they add up to the live channels less one.
+  std::vector<float> worth;
+  std::vector<float> fullness;  ///< (frames): that sum, beside the greatest of any frame.
+
+  Hearing(const Cells& cells, std::span<const Pair> pairs)
+      : live(pairs.size() * cells.shape.frames()), worth(live.size()), fullness(cells.shape.frames()) {
+    const std::size_t n = cells.shape.channels, frames = fullness.size();
+    for (std::size_t t = 0; t < frames; ++t) {
+      const float* together = &cells.together[t * n * n];
+      float channels = 0, total = 0;
+      for (std::size_t m = 0; m < n; ++m) channels += together[m * n + m];
+      for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+        total += live[pair * frames + t] = together[pairs[pair].first * n + pairs[pair].second];
+      }
+      fullness[t] = std::clamp(channels - 1, 0.0F, total);
+      for (std::size_t i = t; i < live.size(); i += frames) worth[i] = live[i] * fullness[t] / (total + kTiny);
+    }
+    const float most = std::ranges::max(fullness) + kTiny;
+    for (float& value : fullness) value /= most;
+  }
+};
+
 class SingerModel final : public Model {
  public:
   SingerModel(const Cells& cells, SingerFit& fit, const SingerOptions& options)
@@ -48,10 +74,12 @@ class SingerModel final : public Model {
         singers_(fit.singers),
         options_(options),
         pairs_(channel_pairs(shape_.channels)),
+        hearing_(cells, pairs_),
         rows_(singers_.count * pairs_.size()),
         tie_(shape_.bins, options.aperture),
         totals_(rows_ * 4 * shape_.bins),
         next_presence_(singers_.presence.size()),
+        bands_((singers_.count + 1) * shape_.tiles() * (shape_.frames() + 2)),
         evidence_(shape_.tiles() * rows_),
         folds_(shape_.frames()) {
     std::vector<float> loudness(shape_.tiles() * shape_.frames());
@@ -59,6 +87,11 @@ class SingerModel final : public Model {
     least_weight_ = std::max(quantile(loudness, 1.0 - options.share), kLeastWeight);
     const std::size_t spell = std::min(4 * shape_.frame, shape_.samples / 6 + 1);
     for (std::size_t t = 0; t < folds_.size(); ++t) folds_[t] = t * shape_.hop / spell % 2;
+  }
+
+  void prepare(const Control& control) override {
+    parallel_for(singers_.count + 1, control,
+                 [&](std::size_t k, const Worker&) { vectorised<spread_presence>(*this, k); });
   }
 
   void describe(std::size_t index, Tile& tile) const override {
@@ -157,7 +190,6 @@ class SingerModel final : public Model {
         const auto [a, b] = pairs_[pair];
         Observation& seen = first[pair * frames + i];
         seen.own = stokes(x[a], x[b]);
-        seen.live = if_less(0.0F, min(norm(x[a]), norm(x[b])), 1.0F);
         if constexpr (Wide) {
           seen.neighbours =
               around(stokes(below[a], below[b]) * low, seen.own * tile.weights[t], stokes(above[a], above[b]) * high);
@@ -171,16 +203,15 @@ class SingerModel final : public Model {
   TIMESEP_INLINE static void score(const SingerModel& model, std::size_t index, Tile& tile) {
     model.observe<Wide>(index, tile);
     const std::size_t count = tile.active.size(), pairs = model.pairs_.size();
-    // The pairs share their channels, so together they count as no more than the channels less one.
-    const float worth = static_cast<float>(model.shape_.channels - 1) / static_cast<float>(pairs);
     const float sharpness = model.options_.sharpness;
     auto& scratch = std::any_cast<Scratch&>(tile.scratch);
     Stokes* __restrict centres = scratch.centres.data();
     Lanes* __restrict densities = scratch.densities.data();
     std::fill_n(tile.scores.begin(), model.singers_.count * count, Lanes());
     for (std::size_t i = 0; i < count; ++i) {
-      const Lanes noise_share = max(1.0F - tile.weights[tile.active[i]], 1e-4F);
-      tile.scores[model.singers_.count * count + i] = model.options_.background + log(noise_share) * kLoudness;
+      const std::size_t t = tile.active[i];
+      const Lanes background = model.options_.background + log(max(1.0F - tile.weights[t], 1e-4F)) * kLoudness;
+      tile.scores[model.singers_.count * count + i] = background * model.hearing_.fullness[t];
     }
     for (std::size_t row = 0; row < model.rows_ && count > 0; ++row) {
       const Observation* __restrict seen = observations(tile, row % pairs);
@@ -193,7 +224,8 @@ class SingerModel final : public Model {
         const Stokes steady = model.pattern(row, index);
         for (std::size_t i = 0; i < count; ++i) densities[i] = density(seen[i].own, steady, sharpness);
       }
-      for (std::size_t i = 0; i < count; ++i) scores[i] += log(densities[i]) * (seen[i].live * worth);
+      const float* worth = &model.hearing_.worth[row % pairs * tile.frames];
+      for (std::size_t i = 0; i < count; ++i) scores[i] += log(densities[i]) * worth[tile.active[i]];
     }
   }
 
@@ -219,17 +251,33 @@ class SingerModel final : public Model {
     }
   }
 
+  /// One class's `bands_`: Σ (reach - |distance|) · presence, over the tiles within reach. That is a moving sum of a
+  /// moving sum, so it costs the same at any reach.
+  TIMESEP_INLINE static void spread_presence(SingerModel& model, std::size_t k) {
+    const std::size_t frames = model.shape_.frames(), tiles = model.shape_.tiles(), reach = model.options_.reach;
+    const std::vector<float> zeros(frames);
+    const auto row = [&](std::size_t tile) {  // Those below the first wrap round to beyond the last.
+      return tile < tiles ? &model.singers_.presence[(k * tiles + tile) * frames] : zeros.data();
+    };
+    std::vector<double> slope(frames), band(frames), peak(frames);
+    for (std::size_t top = 0; top + 1 < tiles + reach; ++top) {
+      const float *enters = row(top), *turns = row(top - reach), *leaves = row(top - 2 * reach);
+      for (std::size_t t = 0; t < frames; ++t) band[t] += slope[t] += enters[t] - 2.0 * turns[t] + leaves[t];
+      if (top + 1 < reach) continue;
+      float* out = &model.bands_[(k * tiles + top + 1 - reach) * (frames + 2) + 1];
+      for (std::size_t t = 0; t < frames; ++t) {
+        peak[t] = std::max(peak[t], band[t]);
+        out[t] = static_cast<float>(std::abs(band[t]) > kRounding * peak[t] ? band[t] : 0);
+      }
+    }
+  }
+
   /// A class's prior is its share of the amplitude around the tile, so a loud unit is not outvoted by faint sound.
   TIMESEP_INLINE static void set_prior(const SingerModel& model, std::size_t index, Tile& tile) {
-    const std::size_t frames = tile.frames, tiles = model.shape_.tiles(), reach = model.options_.reach;
-    std::vector<float> band(frames + 2), total(frames);
+    const std::size_t frames = tile.frames;
+    std::vector<float> total(frames);
     for (std::size_t k = 0; k < tile.classes; ++k) {
-      std::ranges::fill(band, kTiny);
-      for (std::size_t other = index - std::min(index, reach - 1); other < std::min(index + reach, tiles); ++other) {
-        const auto nearness = static_cast<float>(reach - (other > index ? other - index : index - other));
-        const float* presence = &model.singers_.presence[(k * tiles + other) * frames];
-        for (std::size_t t = 0; t < frames; ++t) band[t + 1] += nearness * presence[t];
-      }
+      const float* band = &model.bands_[(k * model.shape_.tiles() + index) * (frames + 2)];
       float* prior = &tile.prior[k * frames];
       for (std::size_t t = 0; t < frames; ++t) {
         total[t] += prior[t] = std::max(band[t + 1] + kNextFrame * (band[t] + band[t + 2]), kTiny);
@@ -290,7 +338,7 @@ class SingerModel final : public Model {
       Complex first, second;  // Σ of the cross terms times the time, and times its square.
       for (std::size_t place = 0; place < holds; ++place) {
         const std::size_t i = held[place], t = tile.active[i];
-        const Lanes mass = masses[i] * seen[i].live;
+        const Lanes mass = masses[i] * model.hearing_.live[row % pairs * tile.frames + t];
         Stokes own = seen[i].own;
         if constexpr (Wide) {
           const Complex turn = turn_at(turns, t);
@@ -362,10 +410,12 @@ class SingerModel final : public Model {
   Singers& singers_;
   SingerOptions options_;
   std::vector<Pair> pairs_;
+  Hearing hearing_;
   std::size_t rows_;  ///< Singers times pairs.
   Tie tie_;
   float least_weight_ = 0;  ///< Of a tile that takes part.
   std::vector<float> totals_, next_presence_;
+  std::vector<float> bands_;        ///< (classes, tiles, frames), with a frame of zeros at either end.
   std::vector<Evidence> evidence_;  ///< (rows, tiles)
   std::vector<std::size_t> folds_;
 };

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from timesep import _core
 from timesep.song._array import FRAME
-from timesep.song._block import Floats
+from timesep.song._block import Block, Floats
 from timesep.song._classes import Classes
 from timesep.song._evidence import cross_terms
+from timesep.song._nearby import nearby_agreement
 
 Matrix: TypeAlias = NDArray[np.float64]
 
@@ -32,6 +33,17 @@ _WEIGHTS = {
     "same tiles": (5.74, 2.03, 13.72),
 }
 _LOUD_WEIGHTS = {"unlike": -15.24, "same pattern": 1.07, "same bands": 6.37}  # Of `_loud_terms`, in the second case.
+# In the first case, odds this near to even are moved by so much for each unit by which `nearby_agreement` passes the
+# neutral value. From a regression on such steps in 180 scenes.
+_IN_DOUBT, _NEARBY, _NEUTRAL = 3.0, 10.0, 0.42
+# A far singer's rays spread so widely that its parts hold different ones, and disagree. So disagreement counts half
+# between classes whose lags are this many seconds apart, and less beyond. Fitted to simulated seas.
+_SAME_RAYS = 0.02
+# In the second case, classes whose lags are within so many seconds are joined, since `_mirror.py` can part them better.
+# Their odds rise by the first figure while the fit is young, and by the second once it has settled.
+_SAME_LAG, _SAME_LAG_ODDS = 0.12, (2.0, 10.0)
+# And odds fall by the second figure between classes whose lags are further apart than one singer's rays can spread.
+_OTHER_LAG, _OTHER_LAG_ODDS = 0.4, 2.5
 # Log densities grow with the channels. They are scaled down to these, the most in the usual scene of those fits.
 _FITTED_CHANNELS = {False: 3, True: 4}  # By whether the array is compact.
 # The longer EM has fitted two parts of a singer, the less alike they look. Of 280 simulated scenes, those that ended
@@ -60,7 +72,7 @@ class Weakest(NamedTuple):
     """The log odds that each two classes are one singer."""
 
 
-def weakest(classes: Classes, settled: bool) -> Weakest:
+def weakest(block: Block, classes: Classes, settled: bool) -> Weakest:
     """A part of another singer goes first, since a singer's parts may each be too faint to count."""
     assert classes.sums is not None
     presence = classes.presence.clip(0)
@@ -71,8 +83,13 @@ def weakest(classes: Classes, settled: bool) -> Weakest:
     odds = np.sum([weights[column] * terms[name] for name, weights in _WEIGHTS.items()], axis=0)
     if column == 1:
         odds += sum(_LOUD_WEIGHTS[name] * term for name, term in _loud_terms(classes).items())
+        gaps = classes.lag_gaps
+        odds += _SAME_LAG_ODDS[settled] * (gaps < _SAME_LAG) - _OTHER_LAG_ODDS * (gaps > _OTHER_LAG)
     odds += settled * (_FRAGMENT * np.log(energy.max() / 2 / np.minimum.outer(energy, energy))).clip(_SETTLED)
     np.fill_diagonal(odds, -np.inf)
+    if column == 0 and abs(odds.max()) < _IN_DOUBT:
+        excess = nearby_agreement(classes.spectrogram(block), classes) - _NEUTRAL
+        odds += _NEARBY * np.maximum(excess, excess / (1 + (classes.lag_gaps / _SAME_RAYS) ** 2))
     needed = np.where(repeatability < _LEAST_REPEATABILITY, np.inf, _OVER_BACKGROUND * background)
     faintness = np.log(needed.clip(*np.multiply(_SHARES, energy.max())) / energy)
     if odds.max() <= min(faintness.max(), 0):
@@ -103,8 +120,8 @@ def _terms(classes: Classes, energy: Matrix, repeatability: Matrix) -> tuple[dic
     heard = sums[..., 3, :].sum(axis=2, dtype=np.float64) + 1e-9
     live = heard.sum(axis=0) >= heard.sum(axis=0).max() / 10  # A channel that has stopped says little or nothing.
     sums, patterns, cells = sums[:, live], classes.patterns[:, live], heard[:, live].mean(axis=1)
-    pairs, most = int(live.sum()), _FITTED_CHANNELS[classes.compact] - 1
-    by_tile = classes.scores * (min(_worth(pairs), most / pairs) / _worth(len(live)))
+    channels = (int(live.sum()) + 3) / 2  # The core compares 2 n - 3 pairs of n channels.
+    by_tile = classes.scores * min((_FITTED_CHANNELS[classes.compact] - 1) / (channels - 1), 1)
     sizes, counts = energy * cells, sums[:, :, 3]
 
     def of_lesser(values: Matrix) -> Matrix:
@@ -156,11 +173,6 @@ def _loud_terms(classes: Classes) -> dict[str, Matrix]:
         "same pattern": (slopes + slopes.T).clip(-1, 3) / 2,
         "same bands": _cosines(uniform_filter1d(amplitudes, 3 * _TILES)),
     }
-
-
-def _worth(pairs: int) -> float:
-    """The weight that the core gives each of so many pairs: together they count as the channels less one."""
-    return (pairs + 1) / 2 / pairs
 
 
 def _slopes(sums: Floats, patterns: Floats, ridge: float) -> Matrix:
