@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(timesep VERSION 0.1.0 LANGUAGES CXX)
+project(timesep VERSION 0.2.0 LANGUAGES CXX)
 
 set(TIMESEP_SANITIZE "" CACHE STRING "Sanitizers for the core, such as address,undefined or thread")
 
@@ -52,7 +52,7 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/timesep)
-write_basic_package_version_file(timesepConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(timesepConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS timesep EXPORT timesepTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY cpp/include/ TYPE INCLUDE)
 install(EXPORT timesepTargets NAMESPACE timesep:: DESTINATION ${package_dir})

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from timesep.song import unmix
     from timesep.timing import Separation, Stream, separate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Events",
     "Separation",

@@ -310,9 +310,11 @@ def could_be_steady(candidate: Candidate) -> bool:
     """Whether its trains do not drift, and either keep to a clock or never pause."""
     if _drifts(candidate).any():
         return False
+    if any(one.scale < _EXACT for one in candidate.classes):
+        return True
     times = candidate.sample.times[candidate.labels >= 0]
     counts = np.histogram(times, len(times) // _LONG_BIN + 1)[0]
-    return any(one.scale < _EXACT for one in candidate.classes) or bool(counts.var() <= counts.mean())
+    return bool(counts.var() <= counts.mean())
 
 
 @lru_cache(8)
