@@ -20,22 +20,22 @@ from timesep.song._solo import guess_solo
 class _Settings(NamedTuple):
     long_share: float
     """Of the blend. It is greater where the spatial matrices hold throughout the block."""
-    rounds: int
-    """Of EM before the filters."""
+    short_first: bool
+    """Whether the short filter also runs before the long one, which gains where the spatial matrices say little."""
     long_rounds: int
-    """A third gains 0.3 dB on a very wide array, but its frames are dear."""
+    """After the short filter, a third gains little, and its frames are dear."""
     quality: Weights
 
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
-_COMPACT = _Settings(0.55, 4, 3, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, 4, 3, Weights(1.5, 0.6, 0.8))
-_MOVING = _Settings(0.3, 4, 3, Weights(1.5, 0.6, 0.8))
-_VERY_WIDE = _Settings(0.3, 3, 2, Weights(2.5, 0.7, 3.5))
+_COMPACT = _Settings(0.55, False, 3, Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(0.55, False, 3, Weights(1.5, 0.6, 0.8))
+_MOVING = _Settings(0.3, True, 2, Weights(1.5, 0.6, 0.8))
+_VERY_WIDE = _Settings(0.3, True, 2, Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
-# More rounds of EM help in a moving sea, but on a mere pair they let a far singer's band pass to another.
-_MORE_ROUNDS = 7
+# Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
+_ROUNDS, _MORE_ROUNDS = 4, 7
 # On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
 _COHERENCES, _LONG_CONTRASTS = (0.35, 0.65), (0.85, 0.55)
 _SHORT_CONTRAST = 0.75
@@ -73,7 +73,7 @@ class Presence:
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         very_wide = self.seconds > FRAME
         settings = _COMPACT if self.compact else _VERY_WIDE if very_wide else _STILL if self.still else _MOVING
-        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else settings.rounds
+        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else _ROUNDS
         block.remove_snaps()
         spectrogram = block.spectrogram(self.seconds)
         presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in [*groups, [-1]]])
@@ -94,9 +94,7 @@ class Presence:
         lags = np.pad(classes.lags, ((0, 1), (0, 0)))[: len(rough)]
         del classes, spectrogram
         short = None if self.compact else _short.ShortFilter(block, lags)
-        if (
-            short and very_wide
-        ):  # Each frame of the masks held several units, which the lags can part before the long filter.
+        if short and settings.short_first:
             rough = short.refined(rough, len(rough), None)
 
         def refined(images: Floats, seconds: float, rounds: int, contrast: float, progress: Progress | None) -> Floats:
