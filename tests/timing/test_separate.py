@@ -158,6 +158,13 @@ def test_a_gap_of_years_ends_trains_and_not_sources():
     assert (result.n_sources, len(result.trains)) == (3, 6)
 
 
+@pytest.mark.parametrize("seed", [8, 15])
+def test_the_onsets_of_bursts_are_no_source_though_em_is_slow_to_fit_them(seed):
+    rng = np.random.default_rng(seed)
+    times = np.repeat(np.cumsum(rng.exponential(100, 300)), 1000) + rng.exponential(1e-3, 300_000)
+    assert separate(times).n_sources == 0
+
+
 def test_sources_of_one_rhythm_keep_their_labels_through_long_input():
     times = np.arange(15_000)[:, None] * 10.0 + [0, 3.7] + np.random.default_rng(0).normal(0, 0.05, (15_000, 2))
     result = separate(times.ravel(), sources=[Source(10.0, 0.07)] * 2)

@@ -32,6 +32,7 @@ _LONG_BIN = 48  # Events. Counts in such bins vary less than by chance if no sou
 _CROWDED = 0.15  # Share of clutter that may be a crowd,
 _CROWD = 3  # of more than so many trains.
 _MADE_UP = 0.6  # Nats for each event that EM and a wide beam may gain on a first glance at it.
+_UNCONVERGED = 0.05  # Nats for each event that clutter may gain after its first rounds of EM.
 
 Beam = Literal["narrow", "usual", "wide"]
 
@@ -114,6 +115,14 @@ def converge(fitter: "Fitter", parent: Candidate) -> None:
     if parent.sources and not parent.classes:
         again = [] if parent.converged and _is_clear(parent) else [parent.sources]
         fitter.refine([Start(one, [], parent.clutter + 0.002) for one in (*again, *_repairs(parent))], parent, 12)
+
+
+def converge_clutter(fitter: "Fitter", parent: Candidate) -> None:
+    """EM to its end on clutter alone. A narrow winner may owe its lead to the rounds that its own clutter has had."""
+    null = fitter.null
+    narrow = 0 < null.length - parent.length < _UNCONVERGED * len(parent.sample)
+    if narrow and not null.converged and not fitter.request.known and fitter.is_new("clutter"):
+        fitter.refine([Start([], [])], null, 20)
 
 
 def _repairs(parent: Candidate) -> Iterator[Sources]:
@@ -302,6 +311,7 @@ DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, sp
 MOVES: Sequence[Move] = (
     *(heed_features, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge),
     *(join_locked, drop, add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath),
+    converge_clutter,
 )
 """In the order in which they are tried on each candidate."""
 
