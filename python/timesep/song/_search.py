@@ -53,7 +53,8 @@ def search(block: Block, seconds: float, compact: bool, least: int, most: int, p
 def _part_mirrored(block: Block, classes: Classes) -> tuple[Classes, Matrix]:
     """On a very wide array, split each class that proves to be two in short frames. Gives the odds of `weakest` too."""
     classes = classes.fit(block, 1, masks=True)
-    odds, shares = weakest(block, classes, settled=True).odds, []
+    odds = weakest(block, classes, settled=True).odds
+    shares: list[Floats] = []
     for k in range(len(classes)):
         near, whole = close_up(block, classes, k)
         whole = whole.fit(near, _BEFORE_DRIFT)

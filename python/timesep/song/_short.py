@@ -36,12 +36,13 @@ class ShortFilter:
         """The first `count` of the `images`."""
         filtered = np.empty_like(images[:count])
         for channel, (mixture, noise) in enumerate(zip(self._mixtures, self._noises, strict=True)):
-            shares, total = np.empty((len(images), mixture.frames, mixture.bins), np.float32), np.float32(0)
+            shares = np.empty((len(images), mixture.frames, mixture.bins), np.float32)
+            total = np.zeros(shares.shape[1:], np.float32)
             for share, image, support, start in zip(shares, images, self._supports, self._starts, strict=True):
                 power = self._transform(image[channel]).power()
                 root = np.sqrt(power)  # Two roots take a fraction of the time of a general power.
                 np.multiply(root * np.sqrt(root), support[start[channel] :][: len(power)], out=share)
-                total = total + power
+                total += power
             shares[:count] *= total / (total + noise) / (shares.sum(axis=0) + np.float32(1e-20))
             filtered[:, channel] = mixture.masked(shares[:count], threads=self._threads)[:, 0]
             if progress:

@@ -64,7 +64,7 @@ def locked_groups(sources: list[_core.SteadySource], times: Floats, span: float)
     def recurs(k: int) -> bool:
         due = times + cycles[k]
         followed = np.searchsorted(times, due + reaches[k]) > np.searchsorted(times, due - reaches[k])
-        return followed.sum() > max(0.5 * span / cycles[k], 4 * reaches[k] * len(times) ** 2 / span, 7)
+        return bool(followed.sum() > max(0.5 * span / cycles[k], 4 * reaches[k] * len(times) ** 2 / span, 7))
 
     return [list(group) for group in sorted(groups) if len(group) > 1 or recurs(group[0])]
 
