@@ -135,18 +135,18 @@ def _exact_tick(gaps: NDArray[np.float64], precision: float) -> float:
 
 def _uneven_tick(gaps: NDArray[np.float64], precision: float, slack: float) -> float:
     """A tick that the `gaps` keep to within `slack`, as when sample numbers were printed as rounded seconds."""
-    differences = np.diff(gaps, prepend=0.0)
+    differences = np.concatenate([gaps[:1], gaps[1:] - gaps[:-1]])
     differences = np.sort(differences[differences > 4 * precision])
     # Rounding leaves a cluster of tiny differences; each jump above it may be the tick.
     jumps = np.flatnonzero(differences[1:] > 5 * differences[:-1]) + 1
-    guesses = differences[np.r_[jumps[:3][::-1], 0]]
+    guesses = differences[[*jumps[:3][::-1], 0]]
     ticks = (_refine_tick(gaps, differences, float(guess), slack) for guess in guesses if guess < 1.2 * gaps[0])
     return next(filter(None, ticks), 0.0)
 
 
 def _refine_tick(gaps: NDArray[np.float64], differences: NDArray[np.float64], tick: float, slack: float) -> float:
     """`tick` made precise on ever longer gaps, or 0 if they do not keep to it."""
-    values, reach = np.r_[differences[differences > tick / 2], gaps], 1.5
+    values, reach = np.concatenate([differences[differences > tick / 2], gaps]), 1.5
     while True:
         near = values[values <= reach * tick]
         if len(near):

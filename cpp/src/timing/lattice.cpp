@@ -19,18 +19,19 @@ std::span<const Lattice::Arc> Lattice::arcs_of(std::size_t step) const {
 }
 
 void Lattice::weigh_choices(std::size_t step) {
-  likely_.clear();
-  for (std::size_t c = first_choice(step); c < steps_[step].choices_end; ++c) {
-    if (posterior_[c] > kNegligible) likely_.push_back(c);
-  }
-  for (std::size_t c = first_choice(step); c < steps_[step].choices_end; ++c) {
-    float same_source = 0.0F;
-    for (const auto other : likely_) {
-      link_[c] += choices_[other].previous == choices_[c].previous ? posterior_[other] : 0.0F;
-      same_source += choices_[other].source == choices_[c].source ? posterior_[other] : 0.0F;
+  const std::size_t first = first_choice(step);
+  const std::size_t end = steps_[step].choices_end;
+  for (std::size_t c = first; c < end; ++c) {
+    const float posterior = posterior_[c];
+    if (!(posterior > kNegligible)) continue;
+    const Choice likely = choices_[c];
+#pragma omp simd
+    for (std::size_t other = first; other < end; ++other) {
+      link_[other] += posterior * static_cast<float>(choices_[other].previous == likely.previous);
+      worth_[other] += posterior * static_cast<float>(choices_[other].source == likely.source);
     }
-    worth_[c] = link_[c] + same_source;
   }
+  for (std::size_t c = first; c < end; ++c) worth_[c] += link_[c];
 }
 
 // Leaves in `best_arc_` the best way on from every node, with the newest step's nodes first.
@@ -46,7 +47,7 @@ void Lattice::sweep_back(std::span<const double> ranks, bool likeliest) {
   for (float& mass : mass_) mass /= total;
   posterior_.assign(choices_.size(), 0.0F);
   link_.assign(choices_.size(), 0.0F);
-  worth_.resize(choices_.size());
+  worth_.assign(choices_.size(), 0.0F);
   best_arc_.clear();
 
   for (std::size_t step = steps_.size(); step-- > 0;) {

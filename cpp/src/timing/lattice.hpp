@@ -35,7 +35,7 @@ struct Outcome {
   std::int32_t decided = 0;  ///< Events so far, including those whose decisions have been taken away.
 
   void decide(const Choice& choice, float confidence) {
-    decisions.push_back({choice, confidence});
+    decisions.emplace_back() = {choice, confidence};
     ++decided;
   }
 };
@@ -89,7 +89,7 @@ class Lattice {
 
   // Scratch. By choice: its posterior, that of its link, and its worth. By node: posterior and worth of the way on.
   std::vector<float> posterior_, link_, worth_, mass_, mass_before_, value_, value_before_;
-  std::vector<std::uint32_t> best_arc_, likely_;
+  std::vector<std::uint32_t> best_arc_;
   std::vector<std::uint8_t> reached_, reached_after_;
 };
 

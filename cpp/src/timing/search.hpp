@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -72,7 +73,7 @@ class Search {
     const double birth = model_.birth(event_);
     for (const Id id : live_) {
       Slot& slot = slots_[id];
-      slot.prospect = model_.prospect(tracks_[id], event_);
+      new (&slot.prospect) Prospect(model_.prospect(tracks_[id], event_));  // A copy would stall on its fields.
       slot.child = kNone;
       if (slot.prospect.changed) slot.key = model_.key(tracks_[id]);
     }
@@ -180,7 +181,7 @@ class Search {
   // Most steps have one survivor and one plausible label, and need no copy, table or lattice.
   bool step_alone(double clutter, double birth) {
     if (undecided() > 0 || !pruning_.look_ahead || pruning_.timeout != Timeout::kIgnore) return false;
-    Survivor& path = survivors_[0];
+    const Survivor& path = survivors_[0];
     double best = kImpossible;
     double second = std::max(clutter, birth + Model::kBestWait);
     double wait = 0.0;
@@ -194,20 +195,28 @@ class Search {
       taker = gain > best ? members_[m] : taker;
       best = std::max(gain, best);
     }
+    if (clutter - std::max(best, birth) - Model::kBestWait > pruning_.margin) {
+      decide_alone(Choice{}, clutter, wait);
+      return true;
+    }
     if (!(best - second > pruning_.margin)) return false;
     typename Model::Track track = tracks_[taker];
     model_.take(track, event_);
     const double fresh = model_.wait(track, event_);
     if (best + fresh - second <= pruning_.margin) return false;
 
-    const Choice choice = model_.choice(tracks_[taker], event_);
-    if (outcome_.wants_expectations) outcome_.expectations.push_back({event_, choice, 1.0F});
-    outcome_.decide(choice, 1.0F);
+    const Prospect& prospect = slots_[taker].prospect;
+    decide_alone(model_.choice(tracks_[taker], event_), prospect.take, wait - prospect.wait + fresh);
     tracks_[taker] = track;
     slots_[taker].key = model_.key(track);
-    path.score += slots_[taker].prospect.take;
-    path.wait = wait - slots_[taker].prospect.wait + fresh;
     return true;
+  }
+
+  void decide_alone(const Choice& choice, double score, double wait) {
+    if (outcome_.wants_expectations) outcome_.expectations.emplace_back() = {event_, choice, 1.0F};
+    outcome_.decide(choice, 1.0F);
+    survivors_[0].score += score;
+    survivors_[0].wait = wait;
   }
 
   // The track that `parent` becomes by taking this event, or with no parent the one that the event starts.

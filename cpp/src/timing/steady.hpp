@@ -39,23 +39,14 @@ class Renewal {
 
   [[nodiscard]] Reading read(double gap, int phase) const {
     if (plain_) return {peak_ - 0.5 * (gap - mean_) * (gap - mean_) * precision_, 1.0, gap - mean_, 0};
-    Reading best = phase == kAnyPhase ? read_any(gap) : read_from(gap, phase);
-    if (best.score < silence_ && gap > 1.5 * mean_) {
-      const double score = silence_ + 2.0 * fade(gap);
-      if (score > best.score) best = {score, 0.0, 0.0, kAnyPhase};
-    }
-    return best;
+    return phase == kAnyPhase ? or_silence(read_any(gap), gap) : or_silence(read_from(gap, phase), gap);
   }
 
   /// Log probability that a gap is longer than `gap`.
-  [[nodiscard]] double survival(double gap, int phase) const {
+  [[nodiscard]] TIMESEP_INLINE double survival(double gap, int phase) const {
     if (gap < earliest_ || plain_) return 0.0;
     const auto [intervals, error, stretch] = nearest(gap, phase == kAnyPhase ? longest_phase_ : phase);
-    const double z = error * (stretch == 1.0 ? inverse_std_ : inverse_std_ / std::sqrt(stretch));
-    const double place = (std::clamp(z, -kTailWidth, kTailWidth) + kTailWidth) * kTailSteps;
-    const auto below = static_cast<int>(place);
-    const double survival =
-        (intervals - 1.0) * log_miss_ + tail_[below] + (place - below) * (tail_[below + 1] - tail_[below]);
+    const double survival = (intervals - 1.0) * log_miss_ + tail(error * inverse_std_, stretch);
     return survival > log_silence_ ? survival : std::max(survival, log_silence_ + fade(gap));
   }
 
@@ -83,12 +74,28 @@ class Renewal {
     return {intervals, gap - intervals * mean_, intervals};
   }
 
+  // Of an error of so many jitters. Most lie far between two beats, and need no root.
+  [[nodiscard]] double tail(double jitters, double stretch) const {
+    if (jitters * jitters >= kTailWidth * kTailWidth * stretch) return jitters < 0.0 ? tail_.front() : tail_.end()[-2];
+    const double place = ((stretch == 1.0 ? jitters : jitters / std::sqrt(stretch)) + kTailWidth) * kTailSteps;
+    const auto below = static_cast<int>(place);
+    return tail_[below] + (place - below) * (tail_[below + 1] - tail_[below]);
+  }
+
   [[nodiscard]] Reading read_from(double gap, int phase) const {
     const auto [intervals, error, stretch] = nearest(gap, phase);
     const double misfit = 0.5 * error * error * precision_;
     if (stretch == 1.0 && intervals == 1.0) return {peak_ - misfit, 1.0, error, phase};
     return {peak_ + (intervals - 1.0) * log_miss_ - misfit / stretch - 0.5 * fast_log(static_cast<float>(stretch)),
             intervals, error, phase};
+  }
+
+  [[nodiscard]] Reading or_silence(const Reading& beats, double gap) const {
+    if (beats.score < silence_ && gap > 1.5 * mean_) {
+      const double score = silence_ + 2.0 * fade(gap);
+      if (score > beats.score) return {score, 0.0, 0.0, kAnyPhase};
+    }
+    return {beats.score, beats.intervals, beats.error, beats.phase};  // A copy of the whole would stall.
   }
 
   [[nodiscard]] double fade(double gap) const {
@@ -156,18 +163,17 @@ class SteadyModel {
   [[nodiscard]] Prospect prospect(const Track& track, std::int32_t event) const {
     const Renewal& renewal = renewals_[track.source];
     const double gap = now_ - track.time;
-    Prospect prospect{.overdue = gap > renewal.timeout()};
+    double take = kImpossible;
     if (track.last < 0) {
-      prospect.take = scene_.pin(event) == kNoSource ? kImpossible : renewal.first(gap);
-      prospect.wait = renewal.unheard(next_ - track.time);
-      return prospect;
+      if (scene_.pin(event) != kNoSource) take = renewal.first(gap);
+    } else if (gap >= renewal.earliest()) {
+      const auto reading = renewal.read(gap, track.phase);
+      take = reading.score + (reading.intervals == 0.0 ? kDeferred : 0.0) - (track.woken ? kDeferred : 0.0);
+      if constexpr (kFeatures) take += features_.score(track.features, gap, event);
     }
-    prospect.wait = wait(track, event);
-    if (gap < renewal.earliest()) return prospect;
-    const auto reading = renewal.read(gap, track.phase);
-    prospect.take = reading.score + (reading.intervals == 0.0 ? kDeferred : 0.0) - (track.woken ? kDeferred : 0.0);
-    if constexpr (kFeatures) prospect.take += features_.score(track.features, gap, event);
-    return prospect;
+    return {.take = take,
+            .wait = track.last < 0 ? renewal.unheard(next_ - track.time) : wait(track, event),
+            .overdue = gap > renewal.timeout()};
   }
 
   [[nodiscard]] Choice choice(const Track& track, std::int32_t /*event*/) const {

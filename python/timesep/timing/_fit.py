@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,6 @@ class Fitter:
 
     def __init__(self, sample: Sample, request: Request) -> None:
         self.sample, self.request = sample, request
-        self.rng = np.random.default_rng(0)
         self.wanted: int | None = None
         """If set, only this number of steady sources can win."""
         self._seen: set[Hashable] = set()
@@ -64,6 +64,10 @@ class Fitter:
         rounds = 4 if len(starts) > 1 or sample.described or len(sample.log_odds) else 0  # An even rate is known.
         fits = sample.fit([sample.parameters(_core.Steady(), start) for start in starts], rounds, 0.5, _core.Pruning())
         return shortest(*(Candidate(fit, sample) for fit in fits))
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     @property
     def best(self) -> Candidate:

@@ -88,9 +88,14 @@ class Candidate:
         return np.count_nonzero(self.unassigned) / max(len(self.sample), 1)
 
     @cached_property
+    def rest(self) -> Sample:
+        """Those events."""
+        return self.sample if self.clutter == 1 else self.sample[self.unassigned]
+
+    @cached_property
     def likely_sources(self) -> Sources:
         """Starting values for a steady source among the clutter."""
-        times, span = self.sample.times[self.unassigned], self.sample.span
+        times, span = self.rest.times, self.sample.span
         bursty = self.classes or (len(times) > SMALL // 3 and any(self.parameters.clutter.bursts))
         return [
             one

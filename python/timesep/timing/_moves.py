@@ -83,15 +83,14 @@ def add_source(fitter: "Fitter", parent: Candidate) -> None:
 
 def add_faint_source(fitter: "Fitter", parent: Candidate) -> None:
     """A closer look. A slow source makes a faint peak, but among few events it likely has the jitter of the others."""
-    rest, span = parent.sample[parent.unassigned], parent.sample.span
-    if parent.sources and not parent.classes and len(rest) >= _FEW:
+    if parent.sources and not parent.classes and len(rest := parent.rest) >= _FEW:
         jitter = _jitter(parent) if len(rest) < SMALL or parent.clutter < _LOSSY else 0.0
         most = min(max(_THOROUGH // len(rest), 3), 30)
-        _try_sources(fitter, parent, likely_sources(rest.times, span, rest.step, most, jitter))
+        _try_sources(fitter, parent, likely_sources(rest.times, parent.sample.span, rest.step, most, jitter))
 
 
 def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
-    sample, rest = parent.sample, parent.sample[parent.unassigned]
+    sample, rest = parent.sample, parent.rest
     if not sources or (fitter.wanted and len(parent.sources) >= fitter.wanted):
         return
     starts = [Start([source], [], 0.7) for source in sources]
@@ -99,7 +98,7 @@ def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
         alone = shortest(*fitter.trial(rest, starts, fitter.null, int(len(rest) < SMALL), "narrow"))
         starts = [Start(alone.sources, [], alone.clutter)]
     (alone,) = fitter.trial(rest, starts, fitter.null, 2, "narrow")
-    source = with_stagger(alone.sources[0], rest[~alone.unassigned], rest[alone.unassigned])
+    source = with_stagger(alone.sources[0], rest[~alone.unassigned], alone.rest)
     clutter = max(len(rest) - sample.span / source.mean * (1 - source.miss), 0.1 * len(rest)) / len(sample)
     start = Start([*parent.sources, source], parent.classes, clutter)
     if not parent.classes:
@@ -137,11 +136,11 @@ def _repairs(parent: Candidate) -> Iterator[Sources]:
 
 def join_locked(fitter: "Fitter", parent: Candidate) -> None:
     """One staggered source in place of those that are locked in phase, to each other or to some of the clutter."""
-    for group in locked_groups(parent.sources, parent.sample.times[parent.unassigned], parent.sample.span):
+    for group in locked_groups(parent.sources, parent.rest.times, parent.sample.span):
         freed = parent.clutter + parent.counts[group].sum() / len(parent.sample)
         start = Start(_without(parent.sources, *group), parent.classes, freed)
         (fewer,) = fitter.trial(parent.sample, [start], parent, 0, "narrow")
-        rest = parent.sample[fewer.unassigned]
+        rest = fewer.rest
         _try_sources(fitter, fewer, likely_sources(rest.times, parent.sample.span, rest.step, 3, _jitter(parent)))
 
 
@@ -271,7 +270,7 @@ def _neighbours(fitter: "Fitter", parent: Candidate) -> Iterator[Sources]:
     sources, sample, labels = _without(parent.sources), parent.sample, parent.labels
     rates = [(1 - source.miss) / source.mean for source in sources]
     spare = parent.clutter / sample.gap
-    for source in likely_sources(sample.times[parent.unassigned], sample.span, sample.step, 2):
+    for source in likely_sources(parent.rest.times, sample.span, sample.step, 2):
         yield [*sources, source]
     if spare * sample.span > 3:
         yield [*sources, *_share_out(fitter, parent, spare, 1)]
@@ -345,7 +344,7 @@ def _drifts(candidate: Candidate) -> NDArray[np.bool_]:
 def _is_clear(candidate: Candidate) -> bool:
     """Whether steady sources leave so little doubt that no other arrangement can win."""
     sample, sources = candidate.sample, candidate.sources
-    doubted = sample.times[candidate.unassigned] if candidate.clutter * len(sample) >= 60 else sample.times
+    doubted = candidate.rest.times if candidate.clutter * len(sample) >= 60 else sample.times
     return (
         bool(sources)
         and not (candidate.clutter > 0.05 and even_counts(doubted))
