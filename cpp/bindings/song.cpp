@@ -54,7 +54,7 @@ song::Aperture aperture(bool compact) { return compact ? song::Aperture::kCompac
 auto fit_singers(const Spectrogram& self, const Input<float>& presence, const Input<double>& drift,
                  const std::optional<Input<float>>& patterns, const std::optional<Input<float>>& kernels,
                  int iterations, std::size_t reach, bool compact, double share, float sharpness, float background,
-                 float rivalry, bool masks, int threads, const Progress& progress) {
+                 float rivalry, bool plane_waves, bool masks, int threads, const Progress& progress) {
   const auto count = static_cast<std::size_t>(drift.shape(0));
   song::Singers start{count, to_vector(presence), to_vector(drift), {}, {}};
   if (patterns) start.patterns = to_vector(*patterns);
@@ -66,6 +66,7 @@ auto fit_singers(const Spectrogram& self, const Input<float>& presence, const In
                                     .sharpness = sharpness,
                                     .background = background,
                                     .rivalry = rivalry,
+                                    .plane_waves = plane_waves,
                                     .masks = masks};
   auto fit = without_gil(threads, progress, [&](const Control& control) {
     return song::fit_singers(self, std::move(start), options, control);
@@ -116,8 +117,8 @@ void bind_song(py::module_& module) {
       .def("cross_spectra", &by_frame<&Spectrogram::cross_spectra, std::size_t, std::size_t>, "a"_a, "b"_a)
       .def("masked", &masked, "masks"_a, py::kw_only(), "threads"_a)
       .def("fit_singers", &fit_singers, "presence"_a, "drift"_a, "patterns"_a, "kernels"_a, py::kw_only(),
-           "iterations"_a, "reach"_a, "compact"_a, "share"_a, "sharpness"_a, "background"_a, "rivalry"_a, "masks"_a,
-           "threads"_a, "progress"_a)
+           "iterations"_a, "reach"_a, "compact"_a, "share"_a, "sharpness"_a, "background"_a, "rivalry"_a,
+           "plane_waves"_a, "masks"_a, "threads"_a, "progress"_a)
       .def("fit_lines", &fit_lines, "count"_a, py::kw_only(), "iterations"_a, "dirichlet"_a, "noise_median"_a,
            "threads"_a, "progress"_a)
       .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "iterations"_a, "contrast"_a,

@@ -65,6 +65,7 @@ def stokes(x, a, b):
 def fit_once(spectrogram, patterns, kernels, compact):
     presence, drift = np.ones((3, 4, spectrogram.frames)), np.zeros((2, spectrogram.channels))
     options = {"iterations": 1, "reach": 2, "share": 1, "sharpness": 0.9, "background": -100, "rivalry": 0}
+    options["plane_waves"] = False
     return spectrogram.fit_singers(
         presence, drift, patterns, kernels, compact=compact, masks=True, threads=1, progress=None, **options
     )
@@ -107,16 +108,45 @@ def test_on_a_wide_array_the_bins_on_either_side_move_the_pattern(seed):
     np.testing.assert_allclose(masks[:2, :, 4:-4], (densities / np.sum(densities, axis=0))[..., 4:-4], atol=2e-3)
 
 
-@pytest.mark.parametrize("compact", [False, True])
-def test_either_prior_learns_a_pure_delay(compact):
-    sound = white(1, 60001)[0]
-    spectrogram = transform(np.array([sound[1:], sound[:-1]]), 1024, 4, 1)
+def learnt_phases(pairs, compact, plane_waves):
+    """By singer and bin, how far the second channel lags, for singers whose (2, samples) sounds follow each other."""
+    spectrogram = transform(np.hstack(pairs), 1024, 4, 1)
+    turn = np.arange(spectrogram.frames) * len(pairs) // spectrogram.frames
+    presence = np.vstack([turn == np.arange(len(pairs))[:, None], np.ones_like(turn)])[:, None].repeat(64, axis=1)
     options = {"reach": 2, "share": 1, "sharpness": 0.9, "background": -9, "rivalry": 0, "masks": False}
-    start = np.ones((2, 64, spectrogram.frames)), np.zeros((1, 2)), None, None
-    re, im, _ = spectrogram.fit_singers(*start, iterations=2, compact=compact, threads=1, progress=None, **options)[2][
-        0, 0
-    ]
-    np.testing.assert_allclose((re + 1j * im)[32:-32], np.exp(-2j * np.pi * np.arange(32, 480) / 1024), atol=0.05)
+    options |= {"iterations": 2, "compact": compact, "plane_waves": plane_waves, "threads": 1, "progress": None}
+    patterns = spectrogram.fit_singers(presence, np.zeros((len(pairs), 2)), None, None, **options)[2]
+    return patterns[:, 0, 0] - 1j * patterns[:, 0, 1]
+
+
+def turned(phase, seed=0):
+    """White sound on two channels, of which the second lags by `phase` of the frequency in cycles per sample."""
+    sound = white(1, 60000, seed)[0]
+    return np.array([sound, np.fft.irfft(np.fft.rfft(sound) * np.exp(-1j * phase(np.fft.rfftfreq(60000))))])
+
+
+CYCLES = np.arange(32, 480) / 1024
+
+
+@pytest.mark.parametrize(("compact", "plane_waves"), [(False, False), (True, False), (True, True)])
+def test_every_prior_learns_a_pure_delay(compact, plane_waves):
+    [found] = learnt_phases([turned(lambda f: -2 * np.pi * f)], compact, plane_waves)
+    np.testing.assert_allclose(found[32:-32], np.exp(-2j * np.pi * CYCLES), atol=0.05)
+
+
+@pytest.mark.parametrize("mismatch", [0, 0.6, np.pi])
+def test_plane_waves_keep_a_mismatch_of_the_channels_that_all_singers_share(mismatch):
+    sounds = [turned(lambda f, delay=delay: 2 * np.pi * f * delay + mismatch, delay + 9) for delay in (-4, 3)]
+    true = np.exp(1j * (2 * np.pi * CYCLES * [[-4], [3]] + mismatch))
+    assert np.abs(np.angle(learnt_phases(sounds, True, True)[:, 32:-32] / true)).mean() < 0.15
+
+
+def test_a_plane_wave_cannot_take_the_low_band_of_a_singer_in_another_direction():
+    sounds = [turned(lambda f, delay=delay: 2 * np.pi * f * delay, delay + 9) for delay in (-4, -9, 7)]
+    sounds.append(turned(lambda f: 2 * np.pi * f * np.where(f < 0.06, -4, 3)))
+    own = np.exp(2j * np.pi * 3 * 35 / 1024)
+    bent, plane = (np.angle((learnt_phases(sounds, True, flag)[3, 35] / own) ** 2) / 2 for flag in (False, True))
+    assert abs(plane) < 0.3 < abs(bent)
 
 
 @given(st.integers(10, 150), st.integers(-7000, 7000), st.lists(st.integers(-900, 900), min_size=5, max_size=5))

@@ -93,6 +93,8 @@ struct SingerOptions {
   /// The background's log density for a cell at the noise, where that of evenly spread Stokes vectors is 0.
   float background = 0.7F;
   float rivalry = 0;  ///< How far a lag is denied to a singer because another is stronger there.
+  /// On a compact array, whether a singer's phase is that of one direction at every frequency. If not, it may bend.
+  bool plane_waves = false;
   bool masks = false;
 };
 

@@ -119,7 +119,7 @@ class SingerModel final : public Model {
                                 : Parameter{pattern + 2 * bins, nullptr, sums + 2 * bins, nullptr, sums + 3 * bins});
         if (wide() && !cross) update_motion(row);
       }
-      tie_.update(singers, cross ? options_.rivalry : 0);
+      tie_.update(singers, cross ? options_.rivalry : 0, options_.plane_waves);
     });
   }
 

@@ -31,7 +31,7 @@ void Spatial::update(int rounds, const Control& control) {
       const std::size_t re = index(k, element, 0), im = index(k, j * n_ + i, 0);
       singers.push_back({&matrices_[re], i == j ? nullptr : &matrices_[im], &sums_[re], &sums_[im], &cells[k * bins_]});
     }
-    for (int round = 0; round < rounds; ++round) tie_.update(singers, 0);
+    for (int round = 0; round < rounds; ++round) tie_.update(singers);
   });
 }
 

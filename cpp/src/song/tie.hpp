@@ -1,7 +1,9 @@
 #pragma once
 // The two priors that tie a singer's spatial parameters together across frequency.
+#include <complex>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "support/fft.hpp"
 #include "timesep/song.hpp"
@@ -21,13 +23,15 @@ class Tie {
  public:
   Tie(std::size_t bins, Aperture aperture);
 
-  /// Moves one parameter of each singer to its cells' mean, as far as the prior allows. With `rivalry`, a singer on a
-  /// wide array also loses lags at which another is stronger. Threads may share a `Tie`.
-  void update(std::span<const Parameter> singers, float rivalry) const;
+  /// Moves one parameter of each singer to its cells' mean, as far as the prior allows. `rivalry` and `plane_waves`
+  /// are as in `SingerOptions`. Threads may share a `Tie`.
+  void update(std::span<const Parameter> singers, float rivalry = 0, bool plane_waves = false) const;
 
  private:
   void keep_few_lags(std::span<const Parameter> singers, float rivalry) const;
+  void keep_plane_waves(std::span<const Parameter> singers) const;
   void smooth(const Parameter& parameter) const;
+  [[nodiscard]] std::vector<std::complex<float>> by_delay(const std::vector<std::complex<float>>& values) const;
 
   std::size_t bins_;
   Aperture aperture_;

@@ -118,7 +118,7 @@ class Classes:
         finish: bool = False,
         masks: bool = False,
     ) -> Self:
-        """More EM. To `finish` is to take in more of the faint cells.
+        """More EM. To `finish` is to take in more of the faint cells, and let the phases on a compact array bend.
 
         `rivals` may not share lags. That drives guesses apart, but hides that two classes are one singer.
         """
@@ -134,7 +134,8 @@ class Classes:
             share=settings.share,
             sharpness=settings.sharpness,
             background=settings.background,
-            rivalry=float(rivals and not self.compact),
+            rivalry=float(rivals),
+            plane_waves=not finish,
             masks=masks,
             threads=block.threads,
             progress=progress,

@@ -328,6 +328,7 @@ void fuzz_song(Draw& draw, const Control& control) {
                                         .aperture = aperture,
                                         .share = draw.number(0.1, 1),
                                         .rivalry = static_cast<float>(draw.number(0, 1)),
+                                        .plane_waves = draw.chance(),
                                         .masks = draw.chance()};
       (void)song::fit_singers(cells, start, options, control);
       break;
