@@ -99,6 +99,17 @@ def test_a_recorders_ticks_are_clock_steady_and_no_animal(interval, animals):
     assert np.count_nonzero(result.labels >= 0) == pytest.approx(len(scene.times), abs=2)
 
 
+@pytest.mark.parametrize("count", [4, 5, 9])
+@pytest.mark.parametrize("own_rhythm", [False, True])
+def test_a_train_that_is_long_enough_for_an_animal_is_known_as_a_copy_by_its_lag(count, own_rhythm):
+    wander = np.random.default_rng(0).normal(0, 0.02, 20)
+    direct = 0.8 * np.arange(20) + wander
+    late = (direct - 2 * own_rhythm * wander)[5 : 5 + count] + 0.19
+    times = np.sort(np.r_[direct, late])
+    origins = _core.copied_events(times, np.isin(times, late).astype(np.int64))
+    assert times[origins[origins >= 0]].tolist() == ([] if own_rhythm else direct[5 : 5 + count].tolist())
+
+
 def test_every_other_tick_is_no_echo():
     result = separate_clicks(simulate.click_audio(0, 12, ticks=1.0, seed=5).audio, FS)
     assert (result.n_sources, [one.count for one in result.clock_steady]) == (0, [12])

@@ -13,7 +13,7 @@ namespace {
 using clicks::ClickTrain;
 
 // Tuned on real sperm whales and simulated reefs.
-constexpr std::size_t kFewest = 5;         // Events in a train that can show a lock.
+constexpr std::size_t kFewest = 4;         // Events in a train that can show a lock, and as few as can make an animal.
 constexpr std::ptrdiff_t kLongestLag = 4;  // Intervals.
 constexpr double kSteadier = 0.25;  // A copy's lag changes by less than this share of the usual change in its interval,
 constexpr double kLoosest = 0.02;   // and than this share of the interval itself.
@@ -47,7 +47,8 @@ void tie(const ClickTrain& late, const ClickTrain& early, double tolerance, std:
       break;
     }
   }
-  if (static_cast<double>(pairs.size()) < 3 * std::max(3.0, kLocked * static_cast<double>(end - first))) return;
+  const double fewest = std::min(3.0, static_cast<double>(late.times.size()) - 2);  // All of the shortest train.
+  if (static_cast<double>(pairs.size()) < 3 * std::max(fewest, kLocked * static_cast<double>(end - first))) return;
   // Where `early` has missed a click, an earlier one of an even stretch may pass for it.
   std::vector<double> lags, gaps = early.intervals();
   for (const auto& [copy, origin] : pairs) lags.push_back(late.times[copy] - early.times[origin]);
