@@ -101,18 +101,18 @@ void bind_timing(py::module_& module) {
       "find_sources",
       [](const Doubles& times, const Doubles& features, const Doubles& log_odds, const std::vector<Segment>& segments,
          const std::vector<Feature>& described, const Labelling& labelling, std::optional<std::size_t> sources,
-         const std::optional<Pins>& fixed, const std::optional<std::pair<double, double>>& intervals,
-         bool clocks) -> py::array {
+         const std::optional<Pins>& fixed, const std::optional<std::pair<double, double>>& intervals, bool clocks,
+         bool further) -> py::array {
         const Events events =
             as_events(times, features, log_odds, fixed ? as_span(*fixed) : std::span<const std::int32_t>{});
-        Sought sought{.clocks = clocks};
+        Sought sought{.clocks = clocks, .further = further};
         if (intervals) std::tie(sought.shortest, sought.longest) = *intervals;
         return to_array(without_gil(1, {}, [&](const Control& control) {
           return find_sources(events, segments, described, labelling, sources, control, sought);
         }));
       },
       "times"_a, "features"_a, "log_odds"_a, "segments"_a, "described"_a, "labelling"_a, "sources"_a, py::kw_only(),
-      "fixed"_a = py::none(), "intervals"_a = py::none(), "clocks"_a = true);
+      "fixed"_a = py::none(), "intervals"_a = py::none(), "clocks"_a = true, "further"_a = false);
   module.def(
       "find_rhythms",
       [](const Doubles& times, double step) -> py::array {

@@ -170,6 +170,7 @@ cdef extern from "timesep/trains.hpp" namespace "timesep" nogil:
     cppclass Sought:
         double shortest, longest
         bool clocks
+        bool further
 
     cppclass Train:
         int64_t first, last, count

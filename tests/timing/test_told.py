@@ -53,6 +53,17 @@ def test_a_result_given_back_as_corrections_is_unchanged(scene):
     assert separate(mixture.times, features=mixture.features, fixed=free).labels.tolist() == labels.tolist()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rejecting_a_source_makes_no_other_and_rejecting_clutter_loses_none(seed):
+    rng = np.random.default_rng(seed)
+    brief = np.r_[9000 + np.cumsum(rng.normal(0.8, 0.03, 7)), rng.uniform(0, 20000, 600)]
+    times = np.r_[brief, simulate.whales(1, 120, seed=seed).times]
+    result = separate(times)
+    assert result.n_sources == 1
+    assert separate(times, fixed=np.where(result.labels >= 0, -1, np.nan)).n_sources == 0
+    assert separate(times, fixed=np.where(times > 12000, -1, np.nan)).n_sources == 1
+
+
 def test_one_click_in_twenty_sorts_out_three_whales():
     mixtures = [simulate.whales(3, seed=seed) for seed in range(6)]
     right = [np.mean(separate(one.times, fixed=pinned(one.truth, 0.05, 0)).labels == one.truth) for one in mixtures]

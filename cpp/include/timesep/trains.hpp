@@ -22,6 +22,8 @@ struct Sought {
   double shortest = 0.0;  ///< Mean interval.
   double longest = std::numeric_limits<double>::infinity();
   bool clocks = true;  ///< Whether those that are as steady as a clock do.
+  /// The first source needs less proof than further ones. Set this if it has been found and rejected.
+  bool further = false;
 };
 
 /// An unbroken run of events, or a stray event that lies on a source's path.

@@ -104,7 +104,8 @@ class Joiner {
       const bool vouched = std::ranges::none_of(paces, alike) &&
                            std::ranges::any_of(own, [&](Index piece) { return model_.pieces[piece].train >= 0; });
       const double price = birth + (model_.pieces[first].fixes > 0 || vouched ? margin : 0.0);
-      const double bar = vouched ? (sources.empty() ? std::min(birth, 0.0) : price) - model_.blind_birth : price;
+      const double bar =
+          vouched ? (sources.empty() && !model_.further ? std::min(birth, 0.0) : price) - model_.blind_birth : price;
       if (!(score > bar)) continue;
       sources.push_back(std::move(own));
       paces.push_back(path.pace);

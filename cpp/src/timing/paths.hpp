@@ -156,6 +156,7 @@ class PathModel {
   std::int32_t least_count = 1;  ///< Events that a piece needs to teach how sources move.
   double log_span = 0.0;
   double blind_birth = 0.0;  ///< Nats more for a source that starts with no direction.
+  bool further = false;      ///< As in `Sought`.
   double memory = 1.0;
   double moment = 1.0;  ///< The time in which a typical source moves by its scatter.
   /// Log density of a source's next piece, by whether that is a train: after a silence in each bin, and at any

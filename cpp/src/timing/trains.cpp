@@ -344,6 +344,7 @@ std::vector<Train> find_sources(const Events& events, std::span<const Segment> s
 
   const Members members(labelling, trains, events.fixed);
   PathModel model;
+  model.further = sought.further;
   Placed placed;
   if (times.back() > times.front())
     placed = make_pieces(events, segments, features, labelling, members, sought, trains, model);

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -142,6 +143,7 @@ def separate(
         segments = [_core.Segment(parameters=fitted)] if parameters is None else parameters.segments_for(sample.times)
         segments = [segment for segment in segments if segment.first < max(len(sample), 1)]
     # The fit does not heed the pins, so that a correction changes only the stretch round it.
+    unpinned = labelling
     if labelling is None or pins:
         labelling = label(sample, segments, search, None if labelling else stage(progress, 0, 0.95), pins)
     if parameters is None:
@@ -150,8 +152,12 @@ def separate(
         opening = tuple(sample.times[:OPENING].tolist())
         parameters = Parameters(tuple(names), sample.described, tuple(segments), opening, len(sample))
 
-    told: dict[str, Any] = {"fixed": pins.pins if pins else None, "intervals": intervals, "clocks": species is None}
-    trains = _core.find_sources(*sample.arrays, segments, sample.described, labelling, request.n_sources, **told)
+    sought: dict[str, Any] = {"intervals": intervals, "clocks": species is None}
+    find = partial(_core.find_sources, *sample.arrays, segments, sample.described, **sought)
+    further = False
+    if pins and unpinned and _core.NO_SOURCE in pins.pins:
+        further = pins.reject_a_source(unpinned, find(unpinned, request.n_sources)["source"])
+    trains = find(labelling, request.n_sources, fixed=pins.pins if pins else None, further=further)
     settings = {
         "sources": [[source.mean, source.std] for source in known],
         "model": model,

@@ -40,6 +40,12 @@ class Pins:
     pins: NDArray[np.int32]
     """For each event in time order: its place among those numbers, NO_SOURCE or FREE."""
 
+    def reject_a_source(self, labelling: _core.Labelling, sources: NDArray[np.int32]) -> bool:
+        """Whether most events of some source are pinned to none, where `sources` has that of each train."""
+        labels = np.r_[sources, -1][labelling.trains]
+        votes = np.where(self.pins == _core.NO_SOURCE, 1, -1)
+        return bool((np.bincount(labels + 1, votes)[1:] > 0).any())
+
 
 def as_pins(fixed: ArrayLike | None, clock: Clock, sample: Sample, n_sources: int | None) -> Pins | None:
     """`fixed`, checked against itself and the number of sources; None if it pins nothing."""
