@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -152,12 +151,12 @@ def separate(
         opening = tuple(sample.times[:OPENING].tolist())
         parameters = Parameters(tuple(names), sample.described, tuple(segments), opening, len(sample))
 
+    scene = (*sample.arrays, segments, sample.described)
     sought: dict[str, Any] = {"intervals": intervals, "clocks": species is None}
-    find = partial(_core.find_sources, *sample.arrays, segments, sample.described, **sought)
-    further = False
     if pins and unpinned and _core.NO_SOURCE in pins.pins:
-        further = pins.reject_a_source(unpinned, find(unpinned, request.n_sources)["source"])
-    trains = find(labelling, request.n_sources, fixed=pins.pins if pins else None, further=further)
+        before = _core.find_sources(*scene, unpinned, request.n_sources, **sought)
+        sought["further"] = pins.reject_a_source(unpinned, before["source"])
+    trains = _core.find_sources(*scene, labelling, request.n_sources, fixed=pins.pins if pins else None, **sought)
     settings = {
         "sources": [[source.mean, source.std] for source in known],
         "model": model,
