@@ -287,6 +287,21 @@ def passed_in_silence(rng):
     return with_bearings(rng, mixture, np.degrees(np.arctan2(aside, along - 4 * mixture.times)), 0.5)
 
 
+def passing_subgroups(rng):
+    """A ship passes two subgroups of dolphins. They swim in file, so their bearings spread where they are steep."""
+
+    def animal(abeam, aside):
+        times = (rng.uniform(0, 1200, 120)[:, None] + np.cumsum(rng.normal(0.03, 0.001, (120, 8)), axis=1)).ravel()
+        bearings = np.degrees(np.arctan2(aside, 4 * (abeam - times)))
+        return times, rng.normal(bearings, 0.4)
+
+    def subgroup(abeam, aside):
+        times, bearings = np.hstack([animal(abeam + lag, aside) for lag in (-6, 0, 6)])
+        return part(times, 0, bearing_deg=bearings)
+
+    return overlaid(subgroup(400, 300), subgroup(800, 2500))
+
+
 # Measures of error.
 
 
@@ -411,6 +426,7 @@ SCENES = {
     "a sweep in a silence that is no turn": Scene(sweep_in_a_silence, 3, 0.02),
     "a sparse path through the returns of pings": Scene(returns_of_pings, 2, 0.02),
     "a whale that passes overhead": Scene(overhead, 2, 0.02),
+    "subgroups that spread as they are passed": Scene(passing_subgroups, 2, 0.02),
     "three still delays": Scene(still_delays, 3, 0.02),
     "a few short trains from one bearing": Scene(short_trains, 1, 0.05),
     "crossing bearings on a lattice, with silences": Scene(crossing_on_a_lattice, 2, 0.04),

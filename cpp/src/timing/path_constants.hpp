@@ -29,7 +29,7 @@ inline constexpr float kLeastEvidence = 1.5F;     ///< Nats for each event of a 
 inline constexpr std::int32_t kPacedEvents = 4;   ///< That give a piece a pace, and make it unlikely to be clutter.
 inline constexpr double kExactJitter = 0.002;     ///< Over its interval, below which any train is steady.
 inline constexpr double kHop = 0.015;             ///< Share of its value by which an agile emitter's signature varies.
-inline constexpr float kSteadyEvidence = 1e3F;    ///< A steady source has already paid for itself.
+inline constexpr float kSteadyEvidence = 5.0F;    ///< Nats for each interval of a steady train.
 
 // Trains in step. Guessed.
 inline constexpr std::size_t kLockedEvents = 20;  ///< A train of so many events is locked to another
@@ -61,22 +61,24 @@ inline constexpr int kSectors = 10;              ///< Of the cosine of a bearing
 inline constexpr int kSectorLead = 4;            ///< must outnumber the others by so many.
 
 // Motion. Tuned.
-inline constexpr float kCaution = 1.4F;          ///< Variance about a path over the likeliest.
-inline constexpr float kFreedom = 20.0F;         ///< Degrees of freedom of a fix's error.
-inline constexpr float kSurprise = 16.0F;        ///< Squared deviations beyond which an error is blamed on a turn,
-inline constexpr float kMostSurprise = 25.0F;    ///< beyond which it is an outlier to the fit,
-inline constexpr float kReach = 120.0F;          ///< and beyond which a fix is not scored.
-inline constexpr float kWild = 0.16F;            ///< Share of single events that are wild,
-inline constexpr float kWildVariance = 12.0F;    ///< and their variance over that of the others.
-inline constexpr int kOpeningFixes = 3;          ///< Of a train that are scored against the path,
-inline constexpr float kWorstFix = -3.0F;        ///< at no fewer nats than this after the first.
-inline constexpr float kFixEvidence = 2.0F;      ///< Nats for each of the rest, which its rhythm vouches for.
-inline constexpr int kClosingFixes = 16;         ///< That give the path after a long train.
-inline constexpr float kCorrelation = 0.8F;      ///< Moments for which errors are alike.
-inline constexpr float kAgilityGain = 0.2F;      ///< Weight of one error in a source's agility,
-inline constexpr float kAgilitySurprise = 9.0F;  ///< up to so many squared deviations.
-inline constexpr float kAgilityFade = 2.4F;      ///< Times in a memory that it is forgotten.
+inline constexpr float kCaution = 1.4F;         ///< Variance about a path over the likeliest.
+inline constexpr float kFreedom = 20.0F;        ///< Degrees of freedom of a fix's error.
+inline constexpr float kSurprise = 16.0F;       ///< Squared deviations beyond which an error is blamed on a turn,
+inline constexpr float kMostSurprise = 25.0F;   ///< beyond which it is an outlier to the fit,
+inline constexpr float kReach = 120.0F;         ///< and beyond which a fix is not scored.
+inline constexpr float kWild = 0.16F;           ///< Share of single events that are wild,
+inline constexpr float kWildVariance = 12.0F;   ///< and their variance over that of the others.
+inline constexpr int kOpeningFixes = 3;         ///< Of a train that are scored against the path,
+inline constexpr float kWorstFix = -3.0F;       ///< at no fewer nats than this after the first.
+inline constexpr float kFixEvidence = 2.0F;     ///< Nats for each of the rest, which its rhythm vouches for.
+inline constexpr int kClosingFixes = 16;        ///< That give the path after a long train.
+inline constexpr float kCorrelation = 0.8F;     ///< Moments for which errors are alike.
+inline constexpr float kAgilityGain = 0.2F;     ///< Weight of one error in a source's agility,
+inline constexpr float kExtentGain = 0.15F;     ///< and in its extent,
+inline constexpr float kLearntSurprise = 9.0F;  ///< up to so many squared deviations.
+inline constexpr float kFade = 2.4F;            ///< Times in a memory that both are forgotten.
 inline constexpr float kLeastAgility = 0.35F;
+inline constexpr float kMostExtent = 5.0F;
 inline constexpr double kPassedBy = 0.97;     ///< `Axis::passing` behind a ship: the rest is the animals' own motion.
 inline constexpr double kPassingCost = 20.0;  ///< Score that taking it up, or giving it up, must gain.
 inline constexpr double kLeastMoment = 4.0;   ///< In gaps.
@@ -163,20 +165,17 @@ inline constexpr double kPinned = 1e4;    ///< Nats for a pinned piece, which ou
 inline constexpr double kBuzzLead = 3.0;  ///< A buzz follows its animal's clicks within so many of their intervals,
 inline constexpr double kBuzzPace = 3.0;  ///< and is so many times as fast.
 
-// Lanes. Tuned.
-inline constexpr double kLaneTime = 13.0;     ///< Moments after its last piece for which a path has lanes.
-inline constexpr double kLaneLag = 7.0;       ///< Moments by which a lane may lead or trail,
-inline constexpr double kLaneWidth = 5.5;     ///< scatters by which it may lie aside,
-inline constexpr float kLaneDoubt = 9.0F;     ///< and variances of the path itself besides.
-inline constexpr double kLaneTail = 0.22;     ///< Power of the ratio of two sources' events by which all that grows.
-inline constexpr double kLongSilence = 30.0;  ///< Moments before and after a run in which its sources are looked for.
-inline constexpr double kLaneRest = 0.1;      ///< Share of the run's events that shows a source to be there.
-inline constexpr int kLaneVotes = 10;         ///< That a run needs if both sources come into it or leave it.
-inline constexpr double kLaneLoss = 0.1;      ///< Share of the lesser source's score that a merge may lose,
-inline constexpr double kVoteLoss = 5.0;      ///< and nats more for each vote.
-inline constexpr double kLaneOverlap =
-    0.06;  ///< Share of their events (the geometric mean) in which their trains may overlap,
-inline constexpr double kBriefMoments = 1.5;  ///< where an overlap of under so many moments does not count,
-inline constexpr double kBriefShare = 0.015;  ///< if it is also under this share of the run.
+// Sources keep apart. Tuned.
+inline constexpr double kNearMoments = 13.0;  ///< A piece is near a path that was heard within so many moments,
+inline constexpr double kNearScatters = 5.5;  ///< if it lies so many scatters aside,
+inline constexpr double kNearLag = 3.0;       ///< leads or trails by so many moments,
+inline constexpr float kNearDoubt = 12.0F;    ///< or is off by so many variances of the path itself.
+inline constexpr int kMostNeighbours = 20;    ///< The latest count,
+inline constexpr double kSurePiece = 4.0;     ///< of those that beat clutter by so many nats.
+inline constexpr double kExclusion = 5.0;     ///< Nats for leaving the very nearest to another source,
+inline constexpr double kIntrusion = 6.0;     ///< and so many times that more for a source that is new,
+inline constexpr double kAbsence = 20.0;      ///< or half as many after so many moments of silence.
+inline constexpr double kCrowded = 0.03;      ///< Share of all directions that are near a source, at which that halves,
+inline constexpr int kGroupBurst = 3;         ///< unless the neighbour is a burst of so many events.
 
 }  // namespace timesep::paths

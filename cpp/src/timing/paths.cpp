@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace timesep {
 namespace {
@@ -123,7 +124,10 @@ PathModel::Gain PathModel::link(const Path& path, const Piece& piece) const {
     const bool in_turn = signature && std::abs(piece.pace - busy.pace) < kSamePace;
     const double free = std::min(kFreeOverlap * moment, kFreeGaps * gap);
     const double lasting = in_turn ? 0.0 : std::max(shared - free / interval, 0.0);
-    if (directed) gain.total = std::max(gain.total, log_overlap[train] - kGroupEvent * lasting);
+    // Once another of its animals has been heard during the train, the rest go on at their usual rate.
+    const float usual = log_silence[train][bin_of(std::abs(piece.start - pieces[path.last].end))];
+    const float rate = path.last == path.busy ? log_overlap[train] : std::max(log_overlap[train], usual);
+    if (directed) gain.total = std::max(gain.total, rate - kGroupEvent * lasting);
   }
   if (!directed && gain.total < kHopelessLink && piece.owner < 0) return gain;
   if (!one_clock && (piece.diffuse ? path.directed : busy.diffuse && piece.fixes > 0)) gain.total += kBarred;
@@ -156,9 +160,11 @@ void PathModel::advance(Path& path, const Fix& fix) const {
   const float kept = 1.0F - lost;
   const float spread = brief ? 2.0F / 3 * age * age * age : 2.0F * (age - lost) - lost * lost;
   const float steep = path.secant * fix.secant;
-  path.agility = 1.0F + (path.agility - 1.0F) / (1.0F + age * kAgilityFade * (1.0F + 0.5F * age * kAgilityFade));
+  const float remembered = 1.0F / (1.0F + age * kFade * (1.0F + 0.5F * age * kFade));
+  path.agility = 1.0F + (path.agility - 1.0F) * remembered;
+  path.extent = 1.0F + (path.extent - 1.0F) * remembered;
   for (std::size_t a = 0; a < axes.size(); ++a) {
-    auto& [value, rate, variance, covariance, rate_variance] = path.states[a];
+    auto& [value, rate, variance, covariance, rate_variance, last_error] = path.states[a];
     if (variance < 0.0F) continue;
     const float rate_spread = spread_of_rates(path, a) * steep;
     const auto drift = static_cast<float>(axes[a].drift * memory);
@@ -189,10 +195,10 @@ float PathModel::spread_of_rates(const Path& path, std::size_t axis) const {
 // Moves the state of one axis towards a fix. Returns the error's vote on whether the source is more agile than it
 // seemed, which counts as much as the path's own variance is of the total.
 float PathModel::correct(Path& path, std::size_t axis, float error, float noise, float redundancy) const {
-  auto& [value, rate, variance, covariance, rate_variance] = path.states[axis];
+  auto& [value, rate, variance, covariance, rate_variance, last_error] = path.states[axis];
   const float total = variance + noise;
   const float surprise = error * error / total;
-  const float vote = (std::min(surprise, kAgilitySurprise) - 1.0F) * variance / (total * redundancy);
+  const float vote = (std::min(surprise, kLearntSurprise) - 1.0F) * variance / (total * redundancy);
   // A surprise is blamed on a turn, by widening the state, and not on the measurement.
   if (const float widening = surprise / kSurprise - 1.0F; widening > 0.0F) {
     variance += widening * total;
@@ -223,7 +229,7 @@ float PathModel::follow(Path& path, std::int32_t index, bool fitting) const {
     const Measurement& seen = value(index, a);
     Path::State& state = path.states[a];
     noises[a] = (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding) * fix.share;
-    noises[a] *= fitting ? 1.0F : kCaution;
+    noises[a] *= fitting ? 1.0F : kCaution * path.extent;
     errors[a] = state.variance < 0.0F ? NAN : wrap(seen.value - state.value, static_cast<float>(axis.turn));
     if (state.variance < 0.0F && !std::isnan(seen.value)) {
       state = {seen.value, static_cast<float>(axis.drift * memory), noises[a], 0.0F, spread_of_rates(path, a)};
@@ -242,9 +248,18 @@ float PathModel::follow(Path& path, std::int32_t index, bool fitting) const {
   const float either = 1.0F - fix.wild + wildness;
   const float trust = 1.0F - wildness / either * (1.0F - 1.0F / kWildVariance);
   float growth = 0.0F;
+  float spreading = 0.0F;
   for (std::size_t a = 0; a < axes.size(); ++a) {
-    if (!std::isnan(errors[a])) growth += correct(path, a, errors[a], noises[a] / trust, redundancy);
+    if (std::isnan(errors[a])) continue;
+    // A turn makes errors alike, so the extent is learnt from their changes, as an Allan variance is.
+    const float total = path.states[a].variance + noises[a];
+    const float error = errors[a] / std::sqrt(total);
+    const float change = error - std::exchange(path.states[a].error, error);
+    spreading += (std::min(0.5F * change * change, kLearntSurprise) - 1.0F) * noises[a] / total;
+    growth += correct(path, a, errors[a], noises[a] / trust, redundancy);
   }
+  spreading *= 1.0F - fix.wild / kWild;  // One stray event may only be wild.
+  path.extent = bounded(path.extent * fast_exp(kExtentGain * spreading), 1.0F, kMostExtent);
   path.agility = bounded(path.agility * fast_exp(kAgilityGain * growth), kLeastAgility, 1e3F);
   return fresh + (sound + fast_log(either)) / (fitting ? redundancy : 1.0F);
 }
@@ -261,30 +276,10 @@ Path PathModel::within(const Piece& busy, std::int32_t fix) const {
   return local;
 }
 
-float PathModel::lanes_away(Path path, std::int32_t fix) const {
-  if (!path.directed) return INFINITY;
-  if (fixes[fix].time < path.time && pieces[path.busy].fixes > 0) path = within(pieces[path.busy], fix);
-  const auto age = static_cast<float>(std::max(fixes[fix].time - path.time, 0.0) / memory);
-  float squares = 0.0F;
-  for (std::size_t a = 0; a < axes.size(); ++a) {
-    const Path::State& state = path.states[a];
-    const Measurement& seen = value(fix, a);
-    if (state.variance < 0.0F || std::isnan(seen.value)) continue;
-    // The animals of a subgroup pass one after the other, so they spread furthest where their path is steepest.
-    const float rate = state.rate * axes[a].sweep(state.value);
-    const auto width =
-        static_cast<float>(std::pow(kLaneLag * moment / memory * rate, 2) + std::pow(kLaneWidth * axes[a].scatter, 2));
-    const float error = wrap(seen.value - state.value - age * rate, static_cast<float>(axes[a].turn));
-    squares +=
-        error * error / (width + kLaneDoubt * (state.variance + age * age * state.rate_variance + seen.rounding));
-  }
-  return std::sqrt(squares);
-}
-
 PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const {
   const Piece& piece = pieces[index];
   Gain gain = path.busy == kNoPiece ? Gain{-log_span - (piece.fixes > 0 ? 0.0 : blind_birth)} : link(path, piece);
-  gain.total += log_size[piece.size()] + piece.evidence - piece.log_clutter;
+  gain.total += log_size[piece.size()] + piece.evidence - piece.log_clutter - exclusion(path, piece);
   // Only its first fixes say whose a train is, and only its last where the path goes on from.
   const int count = std::min(piece.fixes, most);
   const int opening = std::min(count, kOpeningFixes);
@@ -303,6 +298,7 @@ PathModel::Gain PathModel::take(Path& path, std::int32_t index, int most) const 
     if (k < opening) gain.total += k > 0 ? std::max(ratio, kWorstFix) : ratio;
     if (first) gain.identity += ratio;
   }
+  path.last = index;
   if (piece.count >= kPacedEvents) path.paced = index;
   if (piece.train >= 0 && !std::isnan(piece.pace)) {
     const float weight = std::min(static_cast<float>(piece.count), kPaceMemory) *
@@ -332,7 +328,7 @@ bool PathModel::out_of_reach(const Path& path, std::int32_t index) const {
                         (std::abs(state.rate) + static_cast<float>(axis.rate * memory) * std::sqrt(path.agility)) *
                         path.secant * fixes[piece.first_fix].secant;
     const float variance = state.variance + moved * moved + static_cast<float>(axis.wander * memory) * age +
-                           kCaution * (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding);
+                           kCaution * path.extent * (static_cast<float>(axis.scatter * axis.scatter) + seen.rounding);
     const float error = wrap(seen.value - state.value, static_cast<float>(axis.turn));
     if (state.variance >= 0.0F && error * error > kReach * variance) return true;
   }

@@ -35,6 +35,8 @@ struct Piece {
   std::int32_t fixes = 0;
   std::int32_t first_overlap = 0;
   std::int32_t overlaps = 0;
+  std::int32_t first_neighbour = 0;
+  std::int32_t neighbours = 0;
   std::int32_t train = -1;  ///< Counts the pieces that are trains.
   float first_pace = NAN;   ///< The log of the interval as it starts and ends. NaN if it has no rhythm.
   float last_pace = NAN;
@@ -59,6 +61,12 @@ struct Piece {
 struct Overlap {
   std::int32_t piece;
   float clashes;  ///< The later train's events that come too close to one of its own for that.
+};
+
+/// A piece of some source that comes shortly before another piece, from nearly the same direction.
+struct Neighbour {
+  std::int32_t piece;
+  float cost;  ///< Nats for a source that takes the later piece and not this one.
 };
 
 /// A change of heading, on the first axis.
@@ -106,11 +114,14 @@ struct Path {
   struct State {
     float value = 0.0F, rate = 0.0F;
     float variance = -1.0F, covariance = 0.0F, rate_variance = 0.0F;  ///< Negative until a value has been seen.
+    float error = 0.0F;                                               ///< Of the last fix, in deviations.
   };
-  std::int32_t busy = kNoPiece;   ///< The piece that ends latest,
+  std::int32_t last = kNoPiece;   ///< The piece that starts latest,
+  std::int32_t busy = kNoPiece;   ///< the piece that ends latest,
   std::int32_t train = kNoPiece;  ///< and the train that does.
   bool directed = false;          ///< Whether any piece has had a fix.
   float agility = 1.0F;           ///< Its own variance of rates over the usual, which a near source has more of.
+  float extent = 1.0F;            ///< The same for its scatter, which a subgroup has more of.
   std::int32_t paced = kNoPiece;  ///< The latest piece with enough events to have a pace.
   float pace = 0.0F;              ///< The mean of its trains' paces,
   float pace_events = 0.0F;       ///< and the events that this rests on.
@@ -127,6 +138,7 @@ struct Path {
 ///     log f(silence before it) + evidence - log (rate of clutter)
 ///         + sum over its first fixes of log (p(direction | the path so far) / density of clutter there)
 ///         + log ratios of its pace and cues, given those of the source's last train
+///         - the costs of its neighbours that the source has left to others
 ///
 /// The first piece may start at any time and in any direction. A source also pays for its birth; see `Joiner`.
 class PathModel {
@@ -143,8 +155,9 @@ class PathModel {
   std::vector<Piece> pieces;  ///< In order of their starts.
   std::vector<Fix> fixes;
   std::vector<Overlap> overlaps;
-  std::vector<Swing> swept;         ///< The steps in which trains sweep round.
-  std::vector<Measurement> values;  ///< By fix, then axis.
+  std::vector<Neighbour> neighbours;  ///< Those of each piece, the latest first.
+  std::vector<Swing> swept;           ///< The steps in which trains sweep round.
+  std::vector<Measurement> values;    ///< By fix, then axis.
   std::vector<Axis> axes;
   std::vector<Cue> cues;
   std::vector<Measurement> heads, tails;  ///< By piece, then cue.
@@ -181,8 +194,6 @@ class PathModel {
   /// Adds a fix to `path`, and returns the log density of its values. That is cautious, with heavy tails and a wider
   /// scatter, unless it is for `fitting`: heavy tails would collapse onto the values that repeat.
   float follow(Path& path, std::int32_t fix, bool fitting = false) const;
-  /// How far a fix lies from `path`, over the width of its lanes.
-  [[nodiscard]] float lanes_away(Path path, std::int32_t fix) const;
   [[nodiscard]] float cue_ratio(std::size_t cue, const Piece& before, const Piece& after) const;
   [[nodiscard]] int bin_of(double silence) const;
   [[nodiscard]] double width_of(int bin) const;
@@ -198,6 +209,8 @@ class PathModel {
  private:
   [[nodiscard]] double shortest() const;
   [[nodiscard]] Gain link(const Path& path, const Piece& piece) const;
+  [[nodiscard]] double closeness(const Path& path, std::int32_t fix) const;
+  [[nodiscard]] double exclusion(const Path& path, const Piece& piece) const;
   void advance(Path& path, const Fix& fix) const;
   [[nodiscard]] float spread_of_rates(const Path& path, std::size_t axis) const;
   float correct(Path& path, std::size_t axis, float error, float noise, float redundancy) const;
@@ -208,6 +221,7 @@ class PathModel {
   void maximise_drift(Sources sources);
   void maximise_motion(Sources sources);
   void maximise_cues(Sources sources);
+  void find_neighbours(Sources sources);
 };
 
 }  // namespace timesep

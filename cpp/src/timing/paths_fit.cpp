@@ -99,6 +99,7 @@ void PathModel::maximise(Sources sources, double share) {
   maximise_cues(sources);
   maximise_clutter(sources, share);
   maximise_silences(sources);
+  find_neighbours(sources);
 }
 
 void PathModel::maximise_silences(Sources sources) {

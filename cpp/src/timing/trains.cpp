@@ -268,7 +268,7 @@ Placed make_pieces(const Events& events, std::span<const Segment> segments, std:
     const double clutter = clutter_during(times, strays, train, model.gap);
     if (steady) {
       piece.first_pace = piece.last_pace = static_cast<float>(std::log(train.mean));
-      piece.evidence = kSteadyEvidence;
+      piece.evidence = kSteadyEvidence * static_cast<float>(piece.count - 1);
     } else {
       const Parameters& parameters = parameters_at(segments, train.first);
       const bool directed = !model.axes.empty();  // Then its features are weighed on the path.
