@@ -105,9 +105,10 @@ def describe(sample: Sample, names: Sequence[str], kinds: Sequence[str]) -> Samp
         copy = len(rest) > 0 and np.ptp(rest) < 1e-9 * np.ptp(values)
         copy |= any(_same_angle(values / turn, earlier[:, k] / turns[k]) for k in range(index) if turn and turns[k])
         feature = _describe(rest[:0] if copy else rest, turn, sample.gap, sum(map(bool, turns)) > 1)
-        described.append(
-            feature.replace(kind=_core.Kind[kind], regression=weights.tolist(), placeholders=absent[index])
-        )
+        feature = feature.replace(kind=_core.Kind[kind], regression=weights.tolist(), placeholders=absent[index])
+        # EM cannot learn the worth of a direction from trains that ignore it.
+        feature.telling |= identifies(feature) and feature.noise < 1 and feature.outliers < 1
+        described.append(feature)
     return replace(sample, described=_with_elevation(described, names))
 
 

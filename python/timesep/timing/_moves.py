@@ -1,7 +1,7 @@
 """The moves of the fit. Each reads what a candidate leaves unexplained, and tries the starting values that suggests."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timesep import _core
-from timesep.timing._features import identifies
 from timesep.timing._locked import locked_groups, with_multipath, with_stagger
 from timesep.timing._mdl import Candidate, Sources, shortest
 from timesep.timing._starts import SIGNIFICANT, SMALL, crowd_size, even_counts, likely_pattern, likely_sources
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 # None of these enters a description length: they say what is worth trying. All are guesses.
 _THOROUGH = 5000  # Events times starts that a last look for a source, or a round of moves, may cost.
+_SHUFFLES = 6  # Random starts for each group of sources that are in doubt.
 _FEW = 8  # Events.
 _WIDE = 0.15  # Jitter, over the interval, at which a source may be several.
 _LOSSY = 0.35  # Share of its events that it may miss before it may be none.
@@ -110,10 +110,11 @@ def _try_sources(fitter: "Fitter", parent: Candidate, sources: Sources) -> None:
 
 
 def converge(fitter: "Fitter", parent: Candidate) -> None:
-    """EM to its end, and the few changes that the steady sources themselves suggest."""
+    """EM to its end, with every steady source and without each weak one."""
     if parent.sources and not parent.classes:
+        sets = [_without(parent.sources, k) for k in np.flatnonzero(_weak(parent)).tolist()]
         again = [] if parent.converged and _is_clear(parent) else [parent.sources]
-        fitter.refine([Start(one, [], parent.clutter + 0.002) for one in (*again, *_repairs(parent))], parent, 12)
+        fitter.refine([Start(one, [], parent.clutter + 0.002) for one in again + sets], parent, 12)
 
 
 def converge_clutter(fitter: "Fitter", parent: Candidate) -> None:
@@ -122,16 +123,6 @@ def converge_clutter(fitter: "Fitter", parent: Candidate) -> None:
     narrow = 0 < null.length - parent.length < _UNCONVERGED * len(parent.sample)
     if narrow and not null.converged and not fitter.request.known and fitter.is_new("clutter"):
         fitter.refine([Start([], [])], null, 20)
-
-
-def _repairs(parent: Candidate) -> Iterator[Sources]:
-    """Without a weak source, or with one in place of two that take turns."""
-    sources = parent.sources
-    yield from (_without(sources, k) for k in np.flatnonzero(_weak(parent)).tolist())
-    for (j, first), (k, second) in combinations(enumerate(sources), 2):
-        if abs(first.mean - second.mean) < 0.2 * first.std and not (first.stagger or second.stagger):
-            yield [*_without(sources, j, k), first.replace(mean=first.mean / 2, echo_of=-1)]
-            break
 
 
 def join_locked(fitter: "Fitter", parent: Candidate) -> None:
@@ -217,20 +208,6 @@ def add_pattern(fitter: "Fitter", parent: Candidate) -> None:
         fitter.refine([Start([source], [], 0.05)], fitter.null, 4)
 
 
-def heed_features(fitter: "Fitter", parent: Candidate) -> None:
-    """Features that identify, from their starting values. EM cannot learn their worth from trains that ignore them."""
-    pairs = list(zip(parent.sample.described, parent.parameters.features, strict=True))
-    ignored = [
-        identifies(start) and start.noise < 1 and start.outliers < 1 and (not own.telling or own.outliers > _LOSSY)
-        for start, own in pairs
-    ]
-    if any(ignored) and parent.clutter < 1 and fitter.is_new(("features", len(parent.sources), len(parent.classes))):
-        features = [
-            start.replace(telling=True) if heed else own for (start, own), heed in zip(pairs, ignored, strict=True)
-        ]
-        fitter.refine([Start(parent.sources, parent.classes, changes={"features": features})], parent, 4)
-
-
 def drop(fitter: "Fitter", parent: Candidate) -> None:
     """One fewer class, or no echoes, where those explain few events."""
     starts = [
@@ -258,41 +235,25 @@ def start_afresh(fitter: "Fitter", parent: Candidate) -> None:
 
 
 def rearrange(fitter: "Fitter", parent: Candidate) -> None:
-    """Drop, split, halve or double the steady sources that are in doubt, or share their events out anew."""
-    if parent.sources and not parent.classes and not _is_clear(fitter.best):
-        fitter.screen(
-            [Start(sources, [], max(parent.clutter, 0.01)) for sources in _neighbours(fitter, parent) if sources],
-            parent,
-        )
-
-
-def _neighbours(fitter: "Fitter", parent: Candidate) -> Iterator[Sources]:
-    sources, sample, labels = _without(parent.sources), parent.sample, parent.labels
-    rates = [(1 - source.miss) / source.mean for source in sources]
-    spare = parent.clutter / sample.gap
-    for source in likely_sources(parent.rest.times, sample.span, sample.step, 2):
-        yield [*sources, source]
-    if spare * sample.span > 3:
-        yield [*sources, *_share_out(fitter, parent, spare, 1)]
+    """Other steady sources for the events of a few that are in doubt: those that they suggest, and random ones."""
+    if not parent.sources or parent.classes or _is_clear(fitter.best):
+        return
+    sources, sample, labels = parent.sources, parent.sample, parent.labels
     unsure = np.bincount(labels + 1, 1 - parent.labelling.confidence, len(sources) + 1)[1:]
     doubt = unsure / np.maximum(parent.counts, 1) + _weak(parent)
-    doubtful = [k for k in np.argsort(-doubt).tolist() if doubt[k] > 0.1 or len(sample) < SMALL]
-    doubtful = doubtful[: max(_THOROUGH // len(sample), 2)]
-    for k in doubtful:
-        source, others = sources[k].replace(stagger=[], jitters=[]), _without(sources, k)
-        slower = source.replace(mean=2 * source.mean, std=1.4 * source.std, miss=0.02)
-        yield others
-        yield [*others, slower]
-        yield [*others, slower, slower.replace(mean=slower.mean + 0.2 * source.std)]
-        yield [*others, source.replace(mean=source.mean / 2)]
-        yield [*others, *(source.replace(mean=source.mean + sign * 0.5 * source.std) for sign in (-1, 1))]
-        for other in likely_sources(sample.times[(labels == k) | (labels < 0)], sample.span, sample.step, 2):
-            yield [*others, other]
+    doubtful = np.argsort(-doubt)[: max(_THOROUGH // len(sample), 2)].tolist()
+    sets = [
+        [*_without(sources, k), other]
+        for k in doubtful
+        for other in likely_sources(sample.times[(labels == k) | (labels < 0)], sample.span, sample.step, 2)
+    ]
     groups = [group for size in (1, 2, 3) for group in combinations(doubtful, size)]
-    for _ in range(int(4 * _effort(parent) * min(len(groups), 25))):
+    for _ in range(int(_SHUFFLES * _effort(parent) * min(len(groups), 25))):
         group = groups[fitter.rng.integers(len(groups))]
+        rate = parent.clutter / sample.gap + sum((1 - sources[k].miss) / sources[k].mean for k in group)
         if count := len(group) + (0 if fitter.wanted else int(fitter.rng.choice([-1, 0, 0, 1]))):
-            yield _without(sources, *group) + _share_out(fitter, parent, spare + sum(rates[k] for k in group), count)
+            sets.append(_without(sources, *group) + _share_out(fitter, parent, rate, count))
+    fitter.screen([Start(one, [], max(parent.clutter, 0.01)) for one in sets], parent)
 
 
 Move = Callable[["Fitter", Candidate], None]
@@ -308,7 +269,7 @@ STEADY_MOVES: Sequence[Move] = (
 )
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, split_class, thin_clutter)
 MOVES: Sequence[Move] = (
-    *(heed_features, add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge),
+    *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge),
     *(join_locked, drop, add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath),
     converge_clutter,
 )
