@@ -101,9 +101,7 @@ std::vector<std::vector<Index>> as_told(const PathModel& model, std::vector<std:
 
 Joined join(PathModel& model, std::optional<std::size_t> wanted, const Control& control) {
   Joiner joiner = fit(model, control);
-  const auto report = [&] {
-    return Joined{as_told(model, joiner.sources(kMargin)), joiner.confidence};
-  };
+  const auto report = [&] { return Joined{as_told(model, joiner.sources(kMargin)), joiner.confidence}; };
   Joined joined = report();
   // A count that is given moves the price of a source until it is met, and never changes a count that already is.
   const bool surplus = wanted && joined.sources.size() > *wanted;

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from timesep import _core
 from timesep.timing._features import wrap
 from timesep.timing._sample import Floats, Sample
+from timesep.timing._starts import followed
 
 _DISTINCT = 2.0  # Deviations by which a feature must differ between two trains to tell them apart.
-_MOST_TURNS, _CHANCE = 8.5, 0.06  # Of one cycle in another, and the most chance of their fitting so. Guesses.
+_FEWEST = 7  # Events that a locked train must exceed.
+_MOST_TURNS, _SLIP = 8.5, 0.1  # Of one cycle in another, and the share of its reach by which each may slip. Guesses.
 
 
 def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _core.SteadySource:
@@ -31,7 +33,7 @@ def with_stagger(source: _core.SteadySource, own: Sample, others: Sample) -> _co
     counts = np.searchsorted(lags, lags + 2 * reach) - np.arange(len(lags))
     chance = len(lags) * 2 * reach / source.mean
     found = []
-    while len(lags) and counts.max() > max(0.55 * len(own), chance + 5 * math.sqrt(chance), 7):
+    while len(lags) and counts.max() > max(0.55 * len(own), chance + 5 * math.sqrt(chance), _FEWEST):
         train = slice(counts.argmax(), counts.argmax() + counts.max())
         lag, change = np.median(lags[train]), np.median(np.abs(np.diff(lags[train][np.argsort(order[train])])))
         steadier = own.step < change < 0.2 * source.std and source.std > 1e-6 * source.mean
@@ -56,17 +58,13 @@ def locked_groups(sources: list[_core.SteadySource], times: Floats, span: float)
     """The groups of `sources` whose cycles divide one another's, and each other that `times` recur in step with."""
     cycles = np.array([sum(source.stagger) or source.mean for source in sources])
     reaches = 3 * np.array([source.std for source in sources])
-    shorter, slack = np.minimum.outer(cycles, cycles), np.maximum.outer(reaches, reaches)
+    shorter, slack = np.minimum.outer(cycles, cycles), _SLIP * np.maximum.outer(reaches, reaches)
     turns = np.maximum.outer(cycles, cycles) / shorter
-    locked = (np.abs(turns - np.rint(turns)) * shorter <= slack) & (turns < _MOST_TURNS) & (slack < _CHANCE * shorter)
-    groups = {tuple(np.flatnonzero(row).tolist()) for row in locked | np.eye(len(sources), dtype=bool)}
-
-    def recurs(k: int) -> bool:
-        due = times + cycles[k]
-        followed = np.searchsorted(times, due + reaches[k]) > np.searchsorted(times, due - reaches[k])
-        return bool(followed.sum() > max(0.5 * span / cycles[k], 4 * reaches[k] * len(times) ** 2 / span, 7))
-
-    return [list(group) for group in sorted(groups) if len(group) > 1 or recurs(group[0])]
+    locked = (np.abs(turns - np.rint(turns)) * shorter <= slack * turns) & (turns < _MOST_TURNS)
+    groups = {tuple(np.flatnonzero(row).tolist()) for row in locked}
+    enough = np.maximum(0.5 * span / cycles, 4 * reaches * len(times) ** 2 / span).clip(_FEWEST)
+    recur = [followed(times, cycle, reach).sum() for cycle, reach in zip(cycles, reaches, strict=True)] > enough
+    return [list(group) for group in sorted(groups) if len(group) > 1 or recur[group[0]]]
 
 
 def with_multipath(
@@ -84,7 +82,7 @@ def with_multipath(
         if abs(sources[direct].mean - sources[echo].mean) > jitter or sources[direct].echo_of >= 0:
             continue
         origins, copies = sample[labels == direct], sample[labels == echo]
-        if min(len(origins), len(copies)) < 8:
+        if min(len(origins), len(copies)) <= _FEWEST:
             continue
         origins = origins[np.searchsorted(origins.times, copies.times) - 1]
         locked = np.ptp(np.quantile(copies.times - origins.times, [0.15, 0.7])) < 3 * jitter

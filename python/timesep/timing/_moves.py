@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # None of these enters a description length: they say what is worth trying. All are guesses.
 _THOROUGH = 5000  # Events times starts that a last look for a source, or a round of moves, may cost.
 _SHUFFLES = 6  # Random starts for each group of sources that are in doubt.
+_LIKELY = SIGNIFICANT - 1  # Standard deviations by which a rhythm may start a class that is wanted anyway.
 _FEW = 8  # Events.
 _WIDE = 0.15  # Jitter, over the interval, at which a source may be several.
 _LOSSY = 0.35  # Share of its events that it may miss before it may be none.
@@ -163,10 +164,8 @@ def _try_class(fitter: "Fitter", parent: Candidate, replaced: list[int], rhythm:
     sample = parent.sample
     times = sample.times[parent.unassigned | np.isin(parent.labels, replaced)]
     if rhythm is None:
-        rhythm = max(
-            _core.find_rhythms(times, sample.step), key=lambda one: (one["excess"] > SIGNIFICANT - 1) * one["count"]
-        )
-    period = rhythm["period"] if rhythm["excess"] > SIGNIFICANT - 1 else 2.5 * sample.span / max(len(times), 1)
+        rhythm = max(_core.find_rhythms(times, sample.step), key=lambda one: (one["excess"] > _LIKELY) * one["count"])
+    period = rhythm["period"] if rhythm["excess"] > _LIKELY else 2.5 * sample.span / max(len(times), 1)
     count = max(rhythm["count"], _FEW)
     classes = [*parent.classes, _core.Drifting(period=period, birth=(_BIRTHS * count + 1) / sample.span)]
     if len(classes) <= _core.MOST_CLASSES and 1e-8 < period / classes[0].period < 1e8:
@@ -186,18 +185,11 @@ def split_class(fitter: "Fitter", parent: Candidate) -> None:
 def thin_clutter(fitter: "Fitter", parent: Candidate) -> None:
     """Hardly any clutter, if it is too even to be that. EM would not find its way there through a crowd."""
     sample = parent.sample
-    if (
-        parent.clutter > _CROWDED
-        and not parent.sources
-        and crowd_size(sample.times) > _CROWD
-        and fitter.is_new("crowd")
-    ):
+    thick = parent.clutter > _CROWDED and not parent.sources
+    if thick and fitter.is_new("crowd") and crowd_size(sample.times) > _CROWD:
         period = parent.classes[0].period if parent.classes else parent.residue["crowd"]["period"]
-        classes = [
-            _core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap),
-            *parent.classes[1:],
-        ]
-        (glance,) = fitter.trial(sample, [start := Start([], classes, 0.05)], parent, 0, "narrow")
+        crowd = _core.Drifting(period=period, spread=0.3, scale=0.025, birth=_BIRTHS / 2 / sample.gap)
+        (glance,) = fitter.trial(sample, [start := Start([], [crowd, *parent.classes[1:]], 0.05)], parent, 0, "narrow")
         if glance.length < parent.length + _MADE_UP * len(sample):
             fitter.refine([start], parent, 3, "wide")
 
@@ -258,20 +250,12 @@ def rearrange(fitter: "Fitter", parent: Candidate) -> None:
 
 Move = Callable[["Fitter", Candidate], None]
 STEADY_MOVES: Sequence[Move] = (
-    add_pattern,
-    add_source,
-    add_faint_source,
-    converge,
-    join_locked,
-    tie_multipath,
-    start_afresh,
-    rearrange,
+    *(add_source, add_faint_source, converge, join_locked, add_pattern, start_afresh, rearrange, tie_multipath),
 )
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, split_class, thin_clutter)
 MOVES: Sequence[Move] = (
-    *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge),
-    *(join_locked, drop, add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath),
-    converge_clutter,
+    *(add_echoes, start_drifting, loosen_drifting, add_source, add_faint_source, converge, join_locked, drop),
+    *(add_class, split_class, thin_clutter, add_pattern, start_afresh, rearrange, tie_multipath, converge_clutter),
 )
 """In the order in which they are tried on each candidate."""
 

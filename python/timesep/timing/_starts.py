@@ -44,12 +44,15 @@ def likely_sources(
     return [_core.SteadySource(mean=mean, std=std, miss=miss) for mean, std, miss in chosen]
 
 
+def followed(times: Floats, intervals: float | Floats, reach: float) -> NDArray[np.bool_]:
+    """Whether each of `times` has another within `reach` of an interval later."""
+    return np.searchsorted(times, times + (intervals + reach)) > np.searchsorted(times, times + (intervals - reach))
+
+
 def lasts(times: Floats, span: float, source: _core.SteadySource) -> bool:
     """Whether the interval of `source` recurs throughout `times`, and not only between two bursts of them."""
-    reach = 2 * source.std
-    due = times + source.mean + np.array([[0], [-3 * reach], [3 * reach]])
-    followed = np.searchsorted(times, due + reach) > np.searchsorted(times, due - reach)
-    own, *beside = (np.count_nonzero(np.diff(times[row] // source.mean)) for row in followed)
+    rows = followed(times, source.mean + 6 * source.std * np.array([[0], [-1], [1]]), 2 * source.std)
+    own, *beside = (np.count_nonzero(np.diff(times[row] // source.mean)) for row in rows)
     chance = sum(beside) / 2
     return bool(own - chance > max(SIGNIFICANT * math.sqrt(chance + 2), _LEAST_HEARD * span / source.mean))
 
@@ -127,9 +130,7 @@ def duty_cycle(times: Floats) -> tuple[float, float]:
     """
     gaps = np.diff(times)
     ordered = np.sort(gaps)
-    usual = (
-        ordered[np.searchsorted(np.cumsum(ordered), 0.5 * gaps.sum())] if len(gaps) else 0.0
-    )  # Half of the time is in longer.
+    usual = ordered[np.cumsum(ordered).searchsorted(gaps.sum() / 2)] if len(gaps) else 0.0  # Longer fill half the time.
     starts = times[1:][gaps > 0.3 * usual]  # Of each time that the recorder was on, roughly.
     if not 6 <= len(starts) <= 0.7 * len(times):
         return 0.0, 0.0
@@ -154,9 +155,8 @@ def crowd_size(times: Floats) -> float:
         if len(times) < 32 * gaps or times[-1] == times[0]:
             break
         counts = np.bincount(((times - times[0]) * (len(times) / gaps / (times[-1] - times[0]))).astype(np.intp))[:-1]
-        if np.mean(np.diff(counts) ** 2) / (2 * counts.mean()) < min(
-            0.7, math.exp(-SIGNIFICANT * math.sqrt(3 / len(counts)))
-        ):
+        allan = np.mean(np.diff(counts) ** 2) / (2 * counts.mean())
+        if allan < min(0.7, math.exp(-SIGNIFICANT * math.sqrt(3 / len(counts)))):
             return gaps / 0.6
     return 0.0
 
