@@ -100,11 +100,35 @@ auto wiener_filter(const Spectrogram& self, const Input<float>& images, const In
   return to_array(std::move(result), shape(rates.size() / self.channels(), self.channels(), self.samples()));
 }
 
+auto share_out(const Spectrogram& self, const Input<float>& images, const Input<double>& lags, double contested,
+               const Input<float>& first, const Input<float>& second, const Input<float>& last, int threads,
+               const Progress& progress) {
+  const auto rough = as_span(images);
+  const auto shifts = as_span(lags);
+  const song::ShareNetwork network{as_span(first), as_span(second), as_span(last)};
+  auto result = without_gil(threads, progress, [&](const Control& control) {
+    return song::share_out(self, rough, shifts, contested, network, control);
+  });
+  return to_array(std::move(result), shape(shifts.size() / self.channels(), self.channels(), self.samples()));
+}
+
+auto share_cues(const Spectrogram& self, const Input<float>& images, const Input<double>& lags, double contested,
+                int threads) {
+  const auto rough = as_span(images);
+  const auto shifts = as_span(lags);
+  auto found = without_gil(
+      threads, {}, [&](const Control& control) { return song::share_cues(self, rough, shifts, contested, control); });
+  const std::size_t count = found.places.size(), images_count = shifts.size() / self.channels() + 1;
+  return std::pair{to_array(std::move(found.places), shape(count)),
+                   to_array(std::move(found.cues), shape(count, images_count, song::kCues, song::kTile))};
+}
+
 }  // namespace
 
 void bind_song(py::module_& module) {
   module.attr("SONG_TILE") = song::kTile;
   module.attr("SONG_MOST_CHANNELS") = song::kMostChannels;
+  module.attr("SONG_UNITS") = song::kUnits;
   module.def("song_gram", &gram, "rows"_a, py::kw_only(), "threads"_a);
   module.def("song_pairs", &song::channel_pairs, "channels"_a);
   py::class_<Spectrogram>(module, "Spectrogram")
@@ -122,7 +146,10 @@ void bind_song(py::module_& module) {
       .def("fit_lines", &fit_lines, "count"_a, py::kw_only(), "iterations"_a, "dirichlet"_a, "noise_median"_a,
            "threads"_a, "progress"_a)
       .def("wiener_filter", &wiener_filter, "images"_a, "drift"_a, py::kw_only(), "iterations"_a, "contrast"_a,
-           "compact"_a, "threads"_a, "progress"_a);
+           "compact"_a, "threads"_a, "progress"_a)
+      .def("share_out", &share_out, "images"_a, "lags"_a, "contested"_a, "first"_a, "second"_a, "last"_a, py::kw_only(),
+           "threads"_a, "progress"_a)
+      .def("share_cues", &share_cues, "images"_a, "lags"_a, "contested"_a, py::kw_only(), "threads"_a);
 }
 
 }  // namespace timesep::bindings

@@ -4,7 +4,7 @@ import enum
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Echoes', 'FREE', 'Feature', 'Fit', 'Fitted', 'Habits', 'Kind', 'Labelled', 'Labeller', 'Labelling', 'MOST_ARRIVALS', 'MOST_CLASSES', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'Mixed', 'NO_CAP', 'NO_SOURCE', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'Segment', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'check_map_size', 'click_odds', 'clips_of', 'copied_events', 'detect_clicks', 'find_machines', 'find_paces', 'find_rhythms', 'find_sequence', 'find_sources', 'fit', 'fit_gates', 'followed_feature', 'label_shapes', 'listen', 'longest_clip', 'pulse_interval', 'rescore', 'residues', 'scaled_feature', 'song_gram', 'song_pairs', 'strongest_sounds', 'sum_pairs', 'times_on_one_channel', 'whitened_clips', 'with_echoes', 'with_more_clutter', 'with_reflections']
+__all__: list[str] = ['Clutter', 'DetectOptions', 'Drifting', 'Echoes', 'FREE', 'Feature', 'Fit', 'Fitted', 'Habits', 'Kind', 'Labelled', 'Labeller', 'Labelling', 'MOST_ARRIVALS', 'MOST_CLASSES', 'MOST_FEATURES', 'MOST_SOURCES', 'MOST_STAGGER', 'Mixed', 'NO_CAP', 'NO_SOURCE', 'Parameters', 'Phase', 'Pruning', 'SONG_MOST_CHANNELS', 'SONG_TILE', 'SONG_UNITS', 'Segment', 'Spectrogram', 'Steady', 'SteadySource', 'Stream', 'Timeout', 'check_map_size', 'click_odds', 'clips_of', 'copied_events', 'detect_clicks', 'find_machines', 'find_paces', 'find_rhythms', 'find_sequence', 'find_sources', 'fit', 'fit_gates', 'followed_feature', 'label_shapes', 'listen', 'longest_clip', 'pulse_interval', 'rescore', 'residues', 'scaled_feature', 'song_gram', 'song_pairs', 'strongest_sounds', 'sum_pairs', 'times_on_one_channel', 'whitened_clips', 'with_echoes', 'with_more_clutter', 'with_reflections']
 class Kind(enum.Enum):
     level: typing.ClassVar[Kind]
     other: typing.ClassVar[Kind]
@@ -738,6 +738,10 @@ class Spectrogram:
         ...
     def power(self) -> numpy.typing.NDArray[numpy.float32]:
         ...
+    def share_cues(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], lags: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], contested: typing.SupportsFloat | typing.SupportsIndex, *, threads: typing.SupportsInt | typing.SupportsIndex) -> tuple[numpy.typing.NDArray[numpy.uint64], numpy.typing.NDArray[numpy.float32]]:
+        ...
+    def share_out(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], lags: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], contested: typing.SupportsFloat | typing.SupportsIndex, first: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], second: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], last: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], *, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
+        ...
     def weights(self) -> numpy.typing.NDArray[numpy.float32]:
         ...
     def wiener_filter(self, images: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], drift: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], *, iterations: typing.SupportsInt | typing.SupportsIndex, contrast: typing.SupportsFloat | typing.SupportsIndex, compact: bool, threads: typing.SupportsInt | typing.SupportsIndex, progress: collections.abc.Callable[[float], typing.Any] | None) -> numpy.typing.NDArray[numpy.float32]:
@@ -821,3 +825,4 @@ NO_CAP: int = 18446744073709551615
 NO_SOURCE: int = -1
 SONG_MOST_CHANNELS: int = 16
 SONG_TILE: int = 8
+SONG_UNITS: int = 24

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from timesep import _core, simulate, unmix
 from timesep._audio import ArraySound
@@ -16,7 +16,7 @@ from timesep.song._nearby import nearby_agreement
 from timesep.song._paper import align_bins
 from timesep.song._quality import Weights, errors
 from timesep.song._repeats import with_repeats
-from timesep.song._short import ShortFilter
+from timesep.song._short import network, share_out
 from timesep.song._span import cut
 from timesep.song._splice import Splicer
 
@@ -205,7 +205,45 @@ def test_a_unit_goes_to_the_singer_at_whose_lag_the_other_hydrophone_heard_it():
     images = np.array([[song, np.roll(song, round(2000 * lag))] for song, (_, lag) in zip(songs, lags, strict=True)])
     block = Block(images.sum(axis=0) + white(2, 24000) / 100, 2000, 2000, 1)
     undecided = np.array([block.sound / 2] * 2)
-    assert sdr(ShortFilter(block, lags).refined(undecided, 2, None), images / block.gains[:, None]).min() > 15
+    assert sdr(share_out(block, undecided, lags, 1000, None), images / block.gains[:, None]).min() > 15
+
+
+def three_noises():
+    """Rough images of two singers and a background on three channels, their lags, and the mixture's spectrogram."""
+    images = white(9, 2000).reshape(3, 3, -1)
+    mixture = images.sum(axis=0) + white(3, 2000, 1)
+    return images, np.array([[0, 20, -45.5], [0, -3, 1e6]]), mixture, transform(mixture, 64, 4, 1)
+
+
+@pytest.mark.parametrize("contested", [0.2, 1])
+def test_the_contested_cells_are_shared_out_by_the_formula_and_the_rest_stay(contested):
+    images, lags, mixture, spectrogram = three_noises()
+    places, cues = spectrogram.share_cues(images, lags, contested, threads=1)
+    assert len(places) == pytest.approx(contested * 4 * spectrogram.frames * 3, abs=2)
+    first, second, last = network()
+    lower = (cues.transpose(1, 0, 3, 2) @ first[:-1] + first[-1]).clip(0)
+    both = np.concatenate(np.broadcast_arrays(lower, lower.max(axis=0)), axis=3)
+    claims, keeps = np.moveaxis((both @ second[:-1] + second[-1]).clip(0) @ last[:-1] + last[-1], 3, 0)
+
+    tiles, frames, channels = np.unravel_index(places[:, None], (4, spectrogram.frames, 3))
+    cells = ..., channels, frames, 8 * tiles + np.arange(8)
+    x, y = stft(mixture, 64), np.array([stft(image, 64) for image in images])
+    kept = 1.5 * expit(keeps) * y[cells]
+    y[cells] = kept + softmax(claims, axis=0) * (x[cells] - kept.sum(axis=0))
+    window = np.hanning(65)[:-1]
+    pieces, total, cover = np.fft.irfft(y[:2], 64) * window * np.sqrt(24), np.zeros((2, 3, 2064)), np.zeros(2064)
+    for t in range(spectrogram.frames):
+        total[..., 16 * t :][..., :64] += pieces[:, :, t]
+        cover[16 * t :][:64] += window**2
+    found = spectrogram.share_out(images, lags, contested, first, second, last, threads=2, progress=None)
+    np.testing.assert_allclose(found, total[..., 32:-32] / cover[32:-32], atol=1e-3)
+
+
+def test_a_background_that_is_left_out_is_a_silent_one():
+    images, lags, _, spectrogram = three_noises()
+    images[2] = 0
+    with_it, without = (spectrogram.share_cues(some, lags, 0.5, threads=1)[1] for some in (images, images[:2]))
+    assert np.array_equal(with_it, without)
 
 
 def test_the_error_of_an_exact_wiener_filter_is_known_without_the_truth():
@@ -226,6 +264,14 @@ def test_the_core_refuses_wrong_sizes():
         spectrogram.masked(np.ones(3), threads=1)
     with pytest.raises(ValueError, match="images has 3 values"):
         spectrogram.wiener_filter(np.ones(3), np.zeros(2), **WIENER)
+    with pytest.raises(ValueError, match="images has 3 values"):
+        spectrogram.share_cues(np.ones(3), np.zeros(2), 1, threads=1)
+    with pytest.raises(ValueError, match="lags has 3 values"):
+        spectrogram.share_cues(sound, np.zeros(3), 1, threads=1)
+    with pytest.raises(ValueError, match="a lag is not finite"):
+        spectrogram.share_cues(sound, np.array([0, np.nan]), 1, threads=1)
+    with pytest.raises(ValueError, match="the layers have 1, 1 and 1 weights"):
+        spectrogram.share_out(sound, np.zeros(2), 1, *np.ones((3, 1)), threads=1, progress=None)
 
 
 def test_snaps_are_removed_and_song_is_not():

@@ -137,4 +137,38 @@ struct WienerOptions {
                                                std::span<const double> drift, const WienerOptions& options,
                                                const Control& control = {});
 
+inline constexpr std::size_t kCues = 42;   ///< Measures of one image in one cell.
+inline constexpr std::size_t kUnits = 24;  ///< In each hidden layer of a `ShareNetwork`.
+
+/// From the cues c of each image k in a cell, its claim a and the share b of itself that it keeps:
+///
+///     h_k = max(0, [c_k, 1] first)
+///     (a_k, logit(b_k / 1.5)) = [max(0, [h_k, max_j h_j, 1] second), 1] last
+struct ShareNetwork {
+  std::span<const float> first;   ///< (kCues + 1, kUnits)
+  std::span<const float> second;  ///< (2 kUnits + 1, kUnits)
+  std::span<const float> last;    ///< (kUnits + 1, 2)
+};
+
+/// (singers, channels, samples): a filter for frames too short to hold the `lags`, which are (singers, channels), in
+/// samples. `images` has a rough y for each singer, and then one for the background unless that is silent. A cell x of
+/// one channel gives each
+///
+///     b_k y_k + softmax(a)_k (x - Σ_j b_j y_j)
+///
+/// Only the share of the tiles that is most `contested` is filtered; in the rest, y stays. The cues are the levels of y
+/// and x in and around the cell, the same on the other channels at the singer's lags, and how y agrees with x in phase.
+[[nodiscard]] std::vector<float> share_out(const Spectrogram& mixture, std::span<const float> images,
+                                           std::span<const double> lags, double contested, const ShareNetwork& network,
+                                           const Control& control = {});
+
+struct ShareCues {
+  std::vector<std::size_t> places;  ///< Ascending indices into (tiles, frames, channels).
+  std::vector<float> cues;          ///< (places, singers + 1, kCues, kTile)
+};
+
+/// What `share_out` would show its network, for fitting one.
+[[nodiscard]] ShareCues share_cues(const Spectrogram& mixture, std::span<const float> images,
+                                   std::span<const double> lags, double contested, const Control& control = {});
+
 }  // namespace timesep::song

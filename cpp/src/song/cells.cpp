@@ -11,6 +11,7 @@
 namespace timesep::song {
 namespace {
 
+constexpr std::size_t kAhead = 16;  // Tiles. Those of one frame lie too far apart for the processor to foresee them.
 constexpr double kTurn = 2 * std::numbers::pi;
 
 std::vector<float> hann(std::size_t size) {
@@ -144,6 +145,7 @@ Buffer<Complex> analyse(std::span<const float> sound, const Shape& shape, const 
       for (std::size_t n = part.first; n < part.last; ++n) frame[n] = from[n - part.first] * window[n] * scale;
       fft.forward(frame, re, im);
       for (std::size_t tile = 0; tile < tiles; ++tile) {
+        __builtin_prefetch(&values[(std::min(tile + kAhead, tiles - 1) * frames + t) * shape.channels + m], 1);
         values[(tile * frames + t) * shape.channels + m] = {load(re + tile * kTile), load(im + tile * kTile)};
       }
     }
@@ -177,6 +179,20 @@ std::vector<float> synthesise(std::size_t sources, const Shape& shape, const Con
     for (std::size_t n = 0; n < shape.samples; ++n) out[n] *= gain[n];
   });
   return sound;
+}
+
+std::vector<float> synthesise(std::span<const Buffer<Complex>> images, const Shape& shape, const Control& control) {
+  const std::size_t frames = shape.frames();
+  const auto fill = [&](std::size_t k, std::size_t channel, std::size_t t, float* re, float* im) {
+    for (std::size_t tile = 0; tile < shape.tiles(); ++tile) {
+      __builtin_prefetch(
+          &images[k][(std::min(tile + kAhead, shape.tiles() - 1) * frames + t) * shape.channels + channel]);
+      const Complex& y = images[k][(tile * frames + t) * shape.channels + channel];
+      store(y.re, re + tile * kTile);
+      store(y.im, im + tile * kTile);
+    }
+  };
+  return synthesise(images.size(), shape, control, fill);
 }
 
 Spectrogram::Spectrogram(std::span<const float> sound, std::size_t channels, std::span<const float> noise,

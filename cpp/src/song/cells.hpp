@@ -57,6 +57,10 @@ struct Cells {
     std::size_t sources, const Shape& shape, const Control& control,
     const std::function<void(std::size_t, std::size_t, std::size_t, float*, float*)>& fill);
 
+/// The same from `images`, each of which is as `analyse` gives it.
+[[nodiscard]] std::vector<float> synthesise(std::span<const Buffer<Complex>> images, const Shape& shape,
+                                            const Control& control);
+
 /// Runs `task(tile, worker)` for every tile.
 void for_each_tile(const Shape& shape, const Control& control,
                    const std::function<void(std::size_t, const Worker&)>& task);

@@ -173,15 +173,7 @@ std::vector<float> wiener_filter(const Spectrogram& mixture, std::span<const flo
     (n == 2 ? iterate<2> : n == 3 ? iterate<3> : n == 4 ? iterate<4> : iterate<0>)(job, part);
   }
   job.levels.clear();
-
-  const auto fill = [&](std::size_t k, std::size_t channel, std::size_t t, float* re, float* im) {
-    for (std::size_t tile = 0; tile < tiles; ++tile) {
-      const Complex& y = job.images[k][(tile * frames + t) * n + channel];
-      store(y.re, re + tile * kTile);
-      store(y.im, im + tile * kTile);
-    }
-  };
-  return synthesise(sources, shape, stage(control, 0.8, 1), fill);
+  return synthesise(job.images, shape, stage(control, 0.8, 1));
 }
 
 }  // namespace timesep::song

@@ -18,27 +18,30 @@ from timesep.song._solo import guess_solo
 
 
 class _Settings(NamedTuple):
-    long_share: float
-    """Of the blend. It is greater where the spatial matrices hold throughout the block."""
-    short_first: bool
-    """Whether the short filter also runs before the long one, which gains where the spatial matrices say little."""
+    before: float
+    after: float
+    """The `hertz` of `share_out`, before the long filter and after it. The first gains only where the spatial matrices
+    say little. More gains a little, at a cost in time."""
     long_rounds: int
     """After the short filter, a third gains little, and its frames are dear."""
+    long_contrast: float | None
+    """On a compact array, it follows the coherence."""
     quality: Weights
 
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
-# follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
-_COMPACT = _Settings(0.55, False, 3, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, False, 3, Weights(1.5, 0.6, 0.8))
-_MOVING = _Settings(0.3, True, 2, Weights(1.5, 0.6, 0.8))
-_VERY_WIDE = _Settings(0.3, True, 2, Weights(2.5, 0.7, 3.5))
+# follow closely. All are fitted to simulated seas.
+_COMPACT = _Settings(0, 0, 3, None, Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(0, 600, 3, 0.55, Weights(1.5, 0.6, 0.8))
+_MOVING = _Settings(400, 1000, 2, 0.7, Weights(1.5, 0.6, 0.8))
+_VERY_WIDE = _Settings(400, 1000, 2, 0.7, Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
 # Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
 _ROUNDS, _MORE_ROUNDS = 4, 7
 # On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
 _COHERENCES, _LONG_CONTRASTS = (0.35, 0.65), (0.85, 0.55)
-_SHORT_CONTRAST = 0.75
+# Its short filter is a Wiener filter too. The two err differently, and a blend is better than either.
+_SHORT_CONTRAST, _LONG_SHARE = 0.75, 0.55
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
 
@@ -90,12 +93,12 @@ class Presence:
         drift, energy = np.vstack([classes.drift, 0 * classes.drift[0]]), products(rough, rough)
         if energy[-1] < _NEGLIGIBLE * energy[:-1].min():  # Otherwise the background is filtered as one more singer.
             rough, drift = rough[:-1], drift[:-1]
-        contrast = np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS) if self.compact else _LONG_CONTRASTS[1]
-        lags = np.pad(classes.lags, ((0, 1), (0, 0)))[: len(rough)]
+        contrast = settings.long_contrast or float(np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS))
+        lags = classes.lags
         del classes, spectrogram
-        short = None if self.compact else _short.ShortFilter(block, lags)
-        if short and settings.short_first:
-            rough = short.refined(rough, len(rough), None)
+        if settings.before:
+            rough[: len(groups)] = _short.share_out(block, rough, lags, settings.before, None)
+            rough[len(groups) :] = block.sound - rough[: len(groups)].sum(axis=0)
 
         def refined(images: Floats, seconds: float, rounds: int, contrast: float, progress: Progress | None) -> Floats:
             return block.spectrogram(seconds, _short.OVERLAP).wiener_filter(
@@ -108,16 +111,14 @@ class Presence:
                 progress=progress,
             )
 
-        long = refined(
-            rough, _LONG_FRAMES * self.seconds, settings.long_rounds, float(contrast), stage(progress, 0.4, 0.8)
-        )
+        long = refined(rough, _LONG_FRAMES * self.seconds, settings.long_rounds, contrast, stage(progress, 0.4, 0.8))
         del rough
-        if short:
-            images = short.refined(long, len(groups), stage(progress, 0.8, 1))
-        else:
+        if self.compact:
             images = refined(long, _short.SECONDS, 1, _SHORT_CONTRAST, stage(progress, 0.8, 1))[: len(groups)]
-        images *= 1 - settings.long_share
-        images += settings.long_share * long[: len(groups)]
+            images *= 1 - _LONG_SHARE
+            images += _LONG_SHARE * long[: len(groups)]
+        else:
+            images = _short.share_out(block, long, lags, settings.after, stage(progress, 0.8, 1))
         block.silence(images)  # The long filter also foretells what a channel would have heard had it been live.
         odds = np.array([[self.odds[np.ix_(one, other)].max() for other in groups] for one in groups])
         np.fill_diagonal(odds, -np.inf)
