@@ -37,7 +37,7 @@ SECONDS = 24.0
 CONTESTED = 0.25
 CELLS = 5000  # Drawn from each call of the filter.
 LEAST_SDR = 2.0  # A scene with an output under this was lost in the search, and teaches the filter nothing.
-BATCH, RATE, DECAY = 1024, 0.01, 0.05
+BATCH, RATE, DECAY = 1024, 0.01, 0.02
 
 
 class Examples(NamedTuple):
@@ -223,8 +223,8 @@ def read_song(path: Path) -> Floats:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--songs", type=Path, nargs="+", default=[], help="single singers, beside made-up song")
-    parser.add_argument("--scenes", type=int, default=400)
-    parser.add_argument("--steps", type=int, default=40000)
+    parser.add_argument("--scenes", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=50000)
     args = parser.parse_args()
     songs = [read_song(path) for path in args.songs]
     *rngs, rng = np.random.default_rng(11).spawn(args.scenes + 1)

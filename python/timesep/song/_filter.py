@@ -18,29 +18,28 @@ from timesep.song._solo import guess_solo
 
 
 class _Settings(NamedTuple):
+    rounds: int
+    """Of EM before the filters."""
     before: float
     after: float
     """The `hertz` of `share_out`, before the long filter and after it. The first gains only where the spatial matrices
     say little. More gains a little, at a cost in time."""
     long_rounds: int
     """After the short filter, a third gains little, and its frames are dear."""
-    long_contrast: float | None
-    """On a compact array, it follows the coherence."""
+    coherences: tuple[float, float]
+    """At which the long filter has each of `_LONG_CONTRASTS`."""
     quality: Weights
 
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
 # follow closely. All are fitted to simulated seas.
-_COMPACT = _Settings(0, 0, 3, None, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0, 600, 3, 0.55, Weights(1.5, 0.6, 0.8))
-_MOVING = _Settings(400, 1000, 2, 0.7, Weights(1.5, 0.6, 0.8))
-_VERY_WIDE = _Settings(400, 1000, 2, 0.7, Weights(2.5, 0.7, 3.5))
+_COMPACT = _Settings(4, 0, 0, 3, (0.35, 0.65), Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(3, 0, 450, 3, (0.15, 0.36), Weights(1.6, 0.55, 1.4))
+_MOVING = _Settings(4, 300, 800, 2, (0.15, 0.36), Weights(0.85, 1.05, 2.5))
+_VERY_WIDE = _Settings(4, 300, 800, 2, (0.15, 0.36), Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
-# Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
-_ROUNDS, _MORE_ROUNDS = 4, 7
-# On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
-_COHERENCES, _LONG_CONTRASTS = (0.35, 0.65), (0.85, 0.55)
-# Its short filter is a Wiener filter too. The two err differently, and a blend is better than either.
+_LONG_CONTRASTS = (0.85, 0.55)  # Scattered sound blurs the spatial matrices, and the filter must lean less on them.
+# On a compact array, the short filter is a Wiener filter too. The two err differently, so they are blended.
 _SHORT_CONTRAST, _LONG_SHARE = 0.75, 0.55
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
@@ -76,7 +75,6 @@ class Presence:
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         very_wide = self.seconds > FRAME
         settings = _COMPACT if self.compact else _VERY_WIDE if very_wide else _STILL if self.still else _MOVING
-        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else _ROUNDS
         block.remove_snaps()
         spectrogram = block.spectrogram(self.seconds)
         presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in [*groups, [-1]]])
@@ -84,16 +82,16 @@ class Presence:
             self.seconds, self.overlap, self.compact, presence.repeat(2, axis=1), self.drift[[one[0] for one in groups]]
         )
         classes = start.extended(spectrogram)
-        for done in range(1, rounds + 1):
-            classes = with_repeats(classes).fit(block, 1, finish=True, masks=done == rounds)
-            progress(0.1 + 0.3 * done / rounds)
+        for done in range(1, settings.rounds + 1):
+            classes = with_repeats(classes).fit(block, 1, finish=True, masks=done == settings.rounds)
+            progress(0.1 + 0.3 * done / settings.rounds)
         assert classes.masks is not None
         guess_solo(block, self.seconds, classes.masks)
         rough = spectrogram.masked(classes.masks, threads=block.threads)
         drift, energy = np.vstack([classes.drift, 0 * classes.drift[0]]), products(rough, rough)
         if energy[-1] < _NEGLIGIBLE * energy[:-1].min():  # Otherwise the background is filtered as one more singer.
             rough, drift = rough[:-1], drift[:-1]
-        contrast = settings.long_contrast or float(np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS))
+        contrast = float(np.interp(classes.coherence, settings.coherences, _LONG_CONTRASTS))
         lags = classes.lags
         del classes, spectrogram
         if settings.before:
@@ -122,4 +120,5 @@ class Presence:
         block.silence(images)  # The long filter also foretells what a channel would have heard had it been live.
         odds = np.array([[self.odds[np.ix_(one, other)].max() for other in groups] for one in groups])
         np.fill_diagonal(odds, -np.inf)
-        return Rendered(images, products(images, images), errors(block, images, odds, settings.quality))
+        error = errors(block, images, odds, settings.quality)
+        return Rendered(images, products(images, images) + error, error)

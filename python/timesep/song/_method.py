@@ -13,6 +13,7 @@ class Rendered(NamedTuple):
     images: Floats
     """(singers, channels, samples), at the block's rate and level."""
     energy: NDArray[np.float64]
+    """Of each singer. A least-squares image is orthogonal to its error, so this is the sum of their energies."""
     error: NDArray[np.float64]
     """The energy that each image's error is thought to have; NaN if the method cannot tell."""
 
