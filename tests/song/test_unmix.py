@@ -92,6 +92,15 @@ def test_a_chorus_feeds_the_residual_and_gets_no_trusted_output():
     assert np.sum(found.residual * chorus) > np.sum(chorus**2) / 4
 
 
+def test_the_faintest_singer_in_a_rough_sea_is_clear_and_rated_so():
+    options = {"wave_height": 0.5, "reverberation": 1.5, "drift": 0.15, "chorus_db": -15, "snr_db": 20}
+    options |= {"channels": 3, "level_spread_db": 10, "seed": 3}
+    found = result(3, 30.0, **options)
+    faintest = sdr(found.images, scene(3, 30.0, **options).images).min()
+    assert faintest > 8
+    assert found.quality_db.min() == pytest.approx(faintest, abs=1)
+
+
 def test_quality_follows_the_true_ratio():
     cases = [(1, {}), (2, {"snr_db": 0}), (2, {"distance": 4000}), (2, {"spacing": 30}), (3, {"channels": 4})]
     true = [sdr(result(k, 30.0, **options).images, scene(k, 30.0, **options).images).mean() for k, options in cases]
