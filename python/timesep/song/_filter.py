@@ -18,27 +18,29 @@ from timesep.song._solo import guess_solo
 
 
 class _Settings(NamedTuple):
-    long_share: float
-    """Of the blend. It is greater where the spatial matrices hold throughout the block."""
-    short_first: bool
-    """Whether the short filter also runs before the long one, which gains where the spatial matrices say little."""
+    rounds: int
+    """Of EM before the filters."""
+    before: float
+    after: float
+    """The `hertz` of `share_out`, before the long filter and after it. The first gains only where the spatial matrices
+    say little. More gains a little, at a cost in time."""
     long_rounds: int
     """After the short filter, a third gains little, and its frames are dear."""
+    coherences: tuple[float, float]
+    """At which the long filter has each of `_LONG_CONTRASTS`."""
     quality: Weights
 
 
 # Long frames hold the echoes, so the spatial matrices can part singers who overlap. Short frames part units that
-# follow closely. The two filters err differently, and a blend is better than either. All are fitted to simulated seas.
-_COMPACT = _Settings(0.55, False, 3, Weights(1.1, 1.8, 0.4))
-_STILL = _Settings(0.55, False, 3, Weights(1.5, 0.6, 0.8))
-_MOVING = _Settings(0.3, True, 2, Weights(1.5, 0.6, 0.8))
-_VERY_WIDE = _Settings(0.3, True, 2, Weights(2.5, 0.7, 3.5))
+# follow closely. All are fitted to simulated seas.
+_COMPACT = _Settings(4, 0, 0, 3, (0.35, 0.65), Weights(1.1, 1.8, 0.4))
+_STILL = _Settings(3, 0, 450, 3, (0.15, 0.36), Weights(1.6, 0.55, 1.4))
+_MOVING = _Settings(4, 300, 800, 2, (0.15, 0.36), Weights(0.85, 1.05, 2.5))
+_VERY_WIDE = _Settings(4, 300, 800, 2, (0.15, 0.36), Weights(2.5, 0.7, 3.5))
 _LONG_FRAMES = 2.0  # So many times the search's.
-# Of EM before the filters. More help in a moving sea, but on a mere pair they let a far singer's band pass to another.
-_ROUNDS, _MORE_ROUNDS = 4, 7
-# On a compact array, scattered sound blurs the spatial matrices, and the long filter must lean less on them.
-_COHERENCES, _LONG_CONTRASTS = (0.35, 0.65), (0.85, 0.55)
-_SHORT_CONTRAST = 0.75
+_LONG_CONTRASTS = (0.85, 0.55)  # Scattered sound blurs the spatial matrices, and the filter must lean less on them.
+# On a compact array, the short filter is a Wiener filter too. The two err differently, so they are blended.
+_SHORT_CONTRAST, _LONG_SHARE = 0.75, 0.55
 _NEGLIGIBLE = 0.003  # Of the faintest singer's energy: a background under this is not worth filtering out. Guessed.
 
 
@@ -73,7 +75,6 @@ class Presence:
     def render(self, block: Block, groups: list[list[int]], progress: Progress) -> Rendered:
         very_wide = self.seconds > FRAME
         settings = _COMPACT if self.compact else _VERY_WIDE if very_wide else _STILL if self.still else _MOVING
-        rounds = _MORE_ROUNDS if settings is _MOVING and block.heard.sum() > 2 else _ROUNDS
         block.remove_snaps()
         spectrogram = block.spectrogram(self.seconds)
         presence = np.array([self.presence[group].sum(axis=0, dtype=np.float32) for group in [*groups, [-1]]])
@@ -81,21 +82,21 @@ class Presence:
             self.seconds, self.overlap, self.compact, presence.repeat(2, axis=1), self.drift[[one[0] for one in groups]]
         )
         classes = start.extended(spectrogram)
-        for done in range(1, rounds + 1):
-            classes = with_repeats(classes).fit(block, 1, finish=True, masks=done == rounds)
-            progress(0.1 + 0.3 * done / rounds)
+        for done in range(1, settings.rounds + 1):
+            classes = with_repeats(classes).fit(block, 1, finish=True, masks=done == settings.rounds)
+            progress(0.1 + 0.3 * done / settings.rounds)
         assert classes.masks is not None
         guess_solo(block, self.seconds, classes.masks)
         rough = spectrogram.masked(classes.masks, threads=block.threads)
         drift, energy = np.vstack([classes.drift, 0 * classes.drift[0]]), products(rough, rough)
         if energy[-1] < _NEGLIGIBLE * energy[:-1].min():  # Otherwise the background is filtered as one more singer.
             rough, drift = rough[:-1], drift[:-1]
-        contrast = np.interp(classes.coherence, _COHERENCES, _LONG_CONTRASTS) if self.compact else _LONG_CONTRASTS[1]
-        lags = np.pad(classes.lags, ((0, 1), (0, 0)))[: len(rough)]
+        contrast = float(np.interp(classes.coherence, settings.coherences, _LONG_CONTRASTS))
+        lags = classes.lags
         del classes, spectrogram
-        short = None if self.compact else _short.ShortFilter(block, lags)
-        if short and settings.short_first:
-            rough = short.refined(rough, len(rough), None)
+        if settings.before:
+            rough[: len(groups)] = _short.share_out(block, rough, lags, settings.before, None)
+            rough[len(groups) :] = block.sound - rough[: len(groups)].sum(axis=0)
 
         def refined(images: Floats, seconds: float, rounds: int, contrast: float, progress: Progress | None) -> Floats:
             return block.spectrogram(seconds, _short.OVERLAP).wiener_filter(
@@ -108,17 +109,16 @@ class Presence:
                 progress=progress,
             )
 
-        long = refined(
-            rough, _LONG_FRAMES * self.seconds, settings.long_rounds, float(contrast), stage(progress, 0.4, 0.8)
-        )
+        long = refined(rough, _LONG_FRAMES * self.seconds, settings.long_rounds, contrast, stage(progress, 0.4, 0.8))
         del rough
-        if short:
-            images = short.refined(long, len(groups), stage(progress, 0.8, 1))
-        else:
+        if self.compact:
             images = refined(long, _short.SECONDS, 1, _SHORT_CONTRAST, stage(progress, 0.8, 1))[: len(groups)]
-        images *= 1 - settings.long_share
-        images += settings.long_share * long[: len(groups)]
+            images *= 1 - _LONG_SHARE
+            images += _LONG_SHARE * long[: len(groups)]
+        else:
+            images = _short.share_out(block, long, lags, settings.after, stage(progress, 0.8, 1))
         block.silence(images)  # The long filter also foretells what a channel would have heard had it been live.
         odds = np.array([[self.odds[np.ix_(one, other)].max() for other in groups] for one in groups])
         np.fill_diagonal(odds, -np.inf)
-        return Rendered(images, products(images, images), errors(block, images, odds, settings.quality))
+        error = errors(block, images, odds, settings.quality)
+        return Rendered(images, products(images, images) + error, error)
