@@ -310,7 +310,7 @@ void fuzz_song(Draw& draw, const Control& control) {
   const Size size = cells.frames() * cells.bins(), n = cells.channels();
   const auto drift = draw.numbers<double>(count * n, -1e-5, 1e-5);
   const auto aperture = draw.chance() ? song::Aperture::kWide : song::Aperture::kCompact;
-  switch (draw.below(4)) {
+  switch (draw.below(5)) {
     case 0:
       expect(cells.power().size() == size && cells.weights().size() == size, "a value for each cell");
       (void)cells.cross_spectra(draw.whole<Size>(0, n - 1), draw.whole<Size>(0, n - 1));
@@ -337,6 +337,16 @@ void fuzz_song(Draw& draw, const Control& control) {
       (void)song::fit_lines(cells, draw.whole(count, count), {draw.whole(0, 3), draw.number(1, 20), draw.number(0, 3)},
                             control);
       break;
+    case 3: {
+      const auto images = draw_samples(draw, (count + draw.below(2)) * sound.size());
+      const auto lags = draw.numbers<double>(count * n, -900, 900);
+      const auto layer = [&](Size inputs, Size outputs) { return draw.numbers<float>((inputs + 1) * outputs, -1, 1); };
+      const auto first = layer(song::kCues, song::kUnits), second = layer(2 * song::kUnits, song::kUnits),
+                 last = layer(song::kUnits, 2);
+      (void)song::share_out(cells, images, lags, draw.number(0.01, 1), {first, second, last}, control);
+      (void)song::share_cues(cells, images, lags, draw.number(0.01, 0.1), control);
+      break;
+    }
     default:
       const song::WienerOptions options{draw.whole(1, 3), static_cast<float>(draw.number(0.1, 1)), aperture};
       (void)song::wiener_filter(cells, draw_samples(draw, count * sound.size()), drift, options, control);

@@ -79,12 +79,18 @@ bool singers(Draw& draw) {
   const auto masks = draw.numbers<float>(2 * cells.frames() * cells.bins(), 0, 1);
   const song::Singers start{2, draw.numbers<float>(3 * masks.size() / 2 / song::kTile, 0, 1), {0, 0, 0, 0}, {}, {}};
   const song::SingerOptions options{.iterations = 3, .rivalry = 1, .masks = true};
+  const auto first = draw.numbers<float>((song::kCues + 1) * song::kUnits, -0.1, 0.1),
+             second = draw.numbers<float>((2 * song::kUnits + 1) * song::kUnits, -0.1, 0.1),
+             last = draw.numbers<float>((song::kUnits + 1) * 2, -0.1, 0.1);
+  const song::ShareNetwork network{first, second, last};
   return same_on_threads("spectrogram",
                          [&](const Control& c) { return song::Spectrogram(sound, 2, noise, framing, c).power(); }) &&
          same_on_threads("gram", [&](const Control& c) { return song::gram(sound, 200, c); }) &&
          same_on_threads("masks", [&](const Control& c) { return cells.masked(masks, c); }) &&
          same_on_threads("singers", [&](const Control& c) { return fit_singers(cells, start, options, c).masks; }) &&
          same_on_threads("lines", [&](const Control& c) { return fit_lines(cells, 2, {.iterations = 3}, c); }) &&
+         same_on_threads("shares",
+                         [&](const Control& c) { return share_out(cells, images, start.drift, 0.5, network, c); }) &&
          same_on_threads("filter", [&](const Control& c) { return wiener_filter(cells, images, start.drift, {2}, c); });
 }
 
