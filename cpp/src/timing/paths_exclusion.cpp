@@ -47,9 +47,9 @@ void PathModel::find_neighbours(Sources sources) {
   for (std::int32_t index = 0; index < std::ssize(pieces); ++index) {
     Piece& piece = pieces[index];
     if (piece.fixes == 0) continue;
+    piece.first_neighbour = static_cast<std::int32_t>(neighbours.size());
     piece.neighbours = 0;
     const bool sure = path_of[index] != nullptr && take(*path_of[index], index).total > kSurePiece;
-    piece.first_neighbour = static_cast<std::int32_t>(neighbours.size());
     std::erase_if(recent, [&](const Path& one) { return pieces[one.last].end < piece.start - kNearMoments * moment; });
     if (recent.size() > kBlock) recent.erase(recent.begin());
     for (auto other = recent.rbegin(); other != recent.rend() && piece.neighbours < kMostNeighbours; ++other) {
