@@ -250,7 +250,14 @@ def rearrange(fitter: "Fitter", parent: Candidate) -> None:
 
 Move = Callable[["Fitter", Candidate], None]
 STEADY_MOVES: Sequence[Move] = (
-    *(add_source, add_faint_source, converge, join_locked, add_pattern, start_afresh, rearrange, tie_multipath),
+    add_source,
+    add_faint_source,
+    converge,
+    join_locked,
+    add_pattern,
+    start_afresh,
+    rearrange,
+    tie_multipath,
 )
 DRIFTING_MOVES: Sequence[Move] = (start_drifting, loosen_drifting, add_class, split_class, thin_clutter)
 MOVES: Sequence[Move] = (
